@@ -54,6 +54,7 @@ AGENT_DIGEST='@DIGEST@'
 . ./kubeadm/kubelet.sh
 . ./kubeadm/etcd.sh
 . ./kubeadm/etcd-leader.sh
+. ./kubeadm/etcd-status.sh
 . ./kubeadm/proxy.sh
 . ./kubeadm/prerequisites.sh
 . ./kubeadm/prepare.sh
@@ -76,6 +77,15 @@ AGENT_DIGEST='@DIGEST@'
 . ./kubeadm/self-repair.sh
 . ./kubeadm/diagnosis.sh
 . ./kubeadm/reset.sh
+
+. ./backups/snapshot.sh
+. ./backups/programs.sh
+. ./backups/bundle.sh
+. ./backups/transfer.sh
+. ./backups/fence.sh
+. ./backups/epoch.sh
+. ./backups/survivor.sh
+. ./backups/staged.sh
 
 # The closed list of what Rollcall can ask of a node: one file a verb.
 . ./tasks/reset.sh
@@ -106,6 +116,12 @@ AGENT_DIGEST='@DIGEST@'
 . ./tasks/cordon-nodes.sh
 . ./tasks/reboot.sh
 . ./tasks/update-agent.sh
+. ./tasks/back-up.sh
+. ./tasks/prepare-restore.sh
+. ./tasks/start-restored.sh
+. ./tasks/settle-restored.sh
+. ./tasks/defragment.sh
+. ./tasks/clear-alarm.sh
 
 # In braces, so that a download cut off anywhere runs nothing.
 { main "$@"; }

@@ -90,6 +90,7 @@ main() {
       ;;
     reset | adopt) "command_$command" "$@" ;;
     guard-update) command_guard_update ;;
+    fence) command_fence ;;
     version | --version) echo "$AGENT_VERSION" ;;
     help | --help | -h) usage ;;
     *) die "there is no command '$command'. See: rollcall-agent help" ;;

@@ -85,6 +85,7 @@ heartbeat_retry_ms() {
 
 # heartbeat_failed FAILURES
 heartbeat_failed() {
+  fence_if_removed
   note_if_removed
   resend_node_info
   complain "heartbeat failed"
@@ -114,6 +115,7 @@ heartbeat_forever() {
     fi
     failures=0
     stop_complaining
+    after_heartbeat_epoch
     after_heartbeat_follow "$(reply apiserversVersion)" "$is_first"
     after_heartbeat_floating
     after_heartbeat_join

@@ -67,6 +67,10 @@ etcd_version() {
   printf '%s\n' "${version:-$1}"
 }
 
+etcd_cluster_id() {
+  [ ! -e "$ETCD_MANIFEST" ] || etcd_curl --fail --max-time 1 --data '{}' "$(local_etcd)/v3/maintenance/status" 9>&- | json_field header.cluster_id
+}
+
 # Whatever a file or a program says, the heartbeat must stay valid and small.
 node_info_field() {
   printf '"%s":%s,' "$1" "$(json_string "$(printf '%.128s' "$2" | printable)")"
@@ -83,6 +87,8 @@ node_info_json() {
   node_info_field configuration "$(running_configuration)"
   node_info_field bootID "$(boot_id)"
   node_info_field agentDigest "$AGENT_DIGEST"
+  node_info_field etcdClusterId "$(etcd_cluster_id)"
+  epoch_field
   printf '"rebootRequired":%s,"certificates":%s,"problem":%s,' "$(boolean is_reboot_required)" "$(certificates_json)" "$(problem_json)"
   printf '"cgroupVersion":%s}' "$(cgroup_version /sys/fs/cgroup)"
 }

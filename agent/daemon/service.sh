@@ -104,7 +104,7 @@ remove_unit() {
 uninstall_service() {
   local folder
   is_installed || return 0
-  remove_unit "$GUARD_UNIT" && remove_unit "$AGENT_UNIT" || return 1
+  remove_unit "$GUARD_UNIT" && remove_unit "$AGENT_UNIT" && remove_unit "$FENCE_UNIT" || return 1
   # A copy may be left in a folder that has since become read-only.
   for folder in $PROGRAM_DIRS; do [ ! -w "$folder" ] || rm -f "$folder/rollcall-agent" || return 1; done
   rm -f "$SETTINGS_FILE"

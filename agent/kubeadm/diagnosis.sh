@@ -35,7 +35,7 @@ first_component_down() {
   local pod
   for pod in $(own_static_pods); do
     pidof "$pod" >/dev/null && case $pod in
-      etcd) [ "$(member_health "$(local_etcd)")" = healthy ] ;;
+      etcd) is_etcd_healthy ;;
       kube-apiserver) is_apiserver_ready "$(preferred_address)" ;;
     esac && continue
     echo "$pod"

@@ -9,7 +9,7 @@ is_etcd_leader() {
 # transfer_leadership URL ID: from that member to another healthy voter. Only the leader itself takes the request.
 transfer_leadership() {
   local successor leader_url answer
-  successor=$(members_with_health "$1" | grep -v "^$2;" | grep ';false;healthy$' | head -n 1 | cut -d';' -f1)
+  successor=$(members_with_health "$1" | grep -v "^$2;" | grep ';false;healthy;' | head -n 1 | cut -d';' -f1)
   if [ -z "$successor" ]; then
     log_to_journal "etcd member $2 stays the leader, since no other voter is healthy"
     return

@@ -41,7 +41,8 @@ list_members() {
 member_health() {
   local answer
   [ -n "$1" ] || { echo unhealthy && return; }
-  answer=$(etcd_curl --write-out ' connected=%{time_connect}' "$1/health")
+  # A full etcd has not lost its quorum.
+  answer=$(etcd_curl --write-out ' connected=%{time_connect}' "$1/health?exclude=NOSPACE")
   # 7 and 28 are curl's "could not connect" and "timed out". Any other failure may be this node's own.
   case $?:$answer in
     0:*'"health":"true"'*) echo healthy ;;
@@ -50,12 +51,16 @@ member_health() {
   esac
 }
 
-# members_with_health URL: lines of ID;NAME;PEER_URL;IS_LEARNER;HEALTH.
+is_etcd_healthy() {
+  [ "$(member_health "$(local_etcd)")" = healthy ]
+}
+
+# members_with_health URL: lines of ID;NAME;PEER_URL;IS_LEARNER;HEALTH;CLIENT_URL.
 members_with_health() {
   local members id name peer client learner
   members=$(list_members "$1") || return 1
   printf '%s\n' "$members" | while IFS=';' read -r id name peer client learner; do
-    echo "$id;$name;$peer;$learner;$(member_health "$client")"
+    echo "$id;$name;$peer;$learner;$(member_health "$client");$client"
   done
 }
 

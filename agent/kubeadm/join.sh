@@ -23,7 +23,7 @@ tell_rollcall() {
 join_request() {
   local line missing=''
   missing=$(printf '%s\n' "$1" | while read -r line; do [ -z "$line" ] || printf ',%s' "$(json_string "$line")"; done)
-  printf '{"missing":[%s],"kubeletVersion":"%s","kubeadmVersion":%s,"nodeInfo":%s,"takesFiles":true}' "${missing#,}" \
+  printf '{%s"missing":[%s],"kubeletVersion":"%s","kubeadmVersion":%s,"nodeInfo":%s,"takesFiles":true}' "$(epoch_field)" "${missing#,}" \
     "$(machine_kubelet_version)" "$(json_string "$(kubeadm version -o short 2>/dev/null)")" "$(node_info_json '')"
 }
 
@@ -103,7 +103,7 @@ recover_attempt() {
 
 success_report() {
   local member endpoint
-  printf '{"outcome":"done","caHash":"%s","alreadyMember":%s' "$(ca_hash)" "$(boolean is_joined)"
+  printf '{%s"outcome":"done","caHash":"%s","alreadyMember":%s' "$(epoch_field)" "$(ca_hash)" "$(boolean is_joined)"
   if is_control_plane && [ -e "$KUBE_DIR/admin.conf" ]; then
     member=$(list_members "$(local_etcd)" | own_member | cut -d';' -f1)
     endpoint=$(sed -n 's|^ *server: https://||p' "$KUBE_DIR/admin.conf" | head -n 1)
@@ -139,6 +139,10 @@ report_success() {
 
 # Something else put this machine in a cluster. It is never reset for that.
 take_as_found() {
+  # As on a machine where an admin has restored this cluster by hand.
+  if ! has_proxy && grep -qsF "https://$LOCAL_PROXY" "$KUBELET_CONF" "$KUBE_DIR/admin.conf" && is_control_plane; then
+    mkdir -p "$CONFIG_DIR" && start_proxy "$(local_apiserver)" || return 1
+  fi
   # First, because it pauses the cluster before this node can be given a task.
   if can_read_cluster; then adopt_cluster '' >/dev/null || return 1; fi
   set_state joined none
@@ -149,7 +153,8 @@ take_next_step() {
     attempting) recover_attempt ;;
     failed) undo_attempt ;;
     finished | joined) report_success ;;
-    reset) IS_SETTLED=true ;;
+    reset | restoring) IS_SETTLED=true ;;
+    fenced) rejoin_after_restore ;;
     foreign)
       say "this disk was copied from a node of a cluster. Run 'rollcall-agent reset --only cleanup', then 'leave' and 'forget'."
       IS_SETTLED=true

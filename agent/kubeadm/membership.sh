@@ -2,6 +2,8 @@
 #   attempting -> finished -> joined    the way in; `joined` once Rollcall has accepted it
 #   attempting -> failed                until the leftovers are cleaned up
 #   reset                               an admin reset the node, so it does not join again
+#   fenced                              the cluster has been restored; the node is wiped and joins again
+#   restoring -> joined                 the cluster is being restored on this node
 #   foreign                             the disk seems copied from a node that had joined; `joined` again if it is reclaimed
 
 declare_state membership kubeadm.yaml kubeadm.log kubeadm.lock before-kubeadm.tar reset.log etcd-data

@@ -70,9 +70,13 @@ uses_only_own_member() {
   [ -e "$ETCD_MANIFEST" ] && grep -Eqsx ' *- --etcd-servers=https://(127\.0\.0\.1|\[::1\]):2379' "$(manifest_of apiserver)"
 }
 
-# By its port, since a pod on this node may run an apiserver too.
+# listener_pid NAME PORT. By its port, since a pod on this node may run the same program. A name has 15 characters at most.
+listener_pid() {
+  ss -Hltnp "sport = :$2" | sed -n "s/.*(\"$1\",pid=\([0-9]*\),.*/\1/p" | head -n 1
+}
+
 apiserver_pid() {
-  ss -Hltnp "sport = :$APISERVER_PORT" | sed -n 's/.*("kube-apiserver",pid=\([0-9]*\),.*/\1/p' | head -n 1
+  listener_pid kube-apiserver "$APISERVER_PORT"
 }
 
 # Without its etcd, an apiserver takes requests and leaves them hanging. A closed port sends clients to another at once.

@@ -22,7 +22,7 @@ has_new_container() {
 # is_static_pod_back POD. A kubelet whose own apiserver was down may take over a minute to show that pod in Kubernetes.
 is_static_pod_back() {
   case $1 in
-    etcd) has_new_container etcd && [ "$(member_health "$(local_etcd)")" = healthy ] ;;
+    etcd) has_new_container etcd && is_etcd_healthy ;;
     kube-apiserver) has_new_container kube-apiserver ;;
     *) is_mirror_pod_ready "$1" ;;
   esac && { [ ! -e "$(manifest_of apiserver)" ] || is_apiserver_ready "$(preferred_address)"; }

@@ -13,12 +13,17 @@ is_joined_or_unmanaged() {
 
 # members_json: null if etcd cannot be read, and an empty list if it does not run on the nodes.
 members_json() {
-  local members
+  local members id name peer learner health client status list=''
   [ -e "$ETCD_MANIFEST" ] || { echo '[]' && return; }
   members=$(members_with_health "$(local_etcd)") || { echo null && return; }
-  printf '%s\n' "$members" | awk -F';' '
-    { list = list "," sprintf("{\"id\":\"%s\",\"name\":\"%s\",\"peerUrl\":\"%s\",\"isLearner\":%s,\"health\":\"%s\"}", $1, $2, $3, $4, $5) }
-    END { print "[" substr(list, 2) "]" }'
+  while IFS=';' read -r id name peer learner health client; do
+    status=null
+    [ "$health" = unreachable ] || [ -z "$client" ] || status=$(member_status_json "$client")
+    list="$list,{\"id\":\"$id\",\"name\":\"$name\",\"peerUrl\":\"$peer\",\"isLearner\":$learner,\"health\":\"$health\",\"status\":$status}"
+  done <<MEMBERS
+$members
+MEMBERS
+  printf '[%s]\n' "${list#,}"
 }
 
 apiserver_versions() {

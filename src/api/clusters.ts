@@ -39,6 +39,7 @@ export const clusterShape = z
     maintenanceWindow: z
       .object({ days: z.array(z.string()), start: z.string(), end: z.string(), timeZone: z.string() })
       .nullable(),
+    recovery: z.object({ automatic: z.boolean(), maxBackupAgeSeconds: z.int() }),
     createdAt: time,
   })
   .openapi("Cluster");
@@ -51,11 +52,23 @@ export type WireOutcome = z.infer<typeof outcomeShape>;
 
 const text = z.string().nullable();
 
+const memberStatusShape = z.object({
+  isLeader: z.boolean(),
+  dbSize: z.int(),
+  dbSizeInUse: z.int(),
+  quota: z.int().nullable(),
+  alarms: z.array(z.string()),
+  revision: z.int(),
+  raftTerm: z.int(),
+  raftIndex: z.int(),
+});
+
 const controlPlaneShape = z.object({
   caHash: z.string(),
   endpoint: z.string(),
   apiserverVersions: z.array(z.string()),
   steward: text,
+  epoch: z.int().openapi({ description: "Rises with each restore. 0 before the first." }),
   etcd: z
     .object({
       reportedAt: time,
@@ -68,6 +81,9 @@ const controlPlaneShape = z.object({
           isLearner: z.boolean(),
           health: z.enum(memberHealths),
           nodeId: text,
+          status: memberStatusShape
+            .nullable()
+            .openapi({ description: "Null if it did not answer, or the agent is too old to ask." }),
         }),
       ),
     })
@@ -93,6 +109,10 @@ export const clusterDetailShape = clusterShape
   .extend({
     primaryFamily,
     disrupted: z.boolean(),
+    backups: z.object({
+      everySeconds: z.int().nullable().openapi({ description: "Null with no backup policy." }),
+      lastGoodAt: time.nullable(),
+    }),
     controlPlane: controlPlaneShape.nullable(),
     pendingChanges,
     podCIDRCapacity: z.array(z.object({ family: z.enum(families), total: z.int(), free: z.int() })),
@@ -136,6 +156,9 @@ export const clusterPatchShape = z.strictObject({
   kubeadm: kubeadmSettingsShape.nullish(),
   renewCertificates: z.boolean().nullish(),
   maintenanceWindow: maintenanceWindowShape.nullish(),
+  recovery: z
+    .strictObject({ automatic: z.boolean().nullish(), maxBackupAgeSeconds: upTo(365 * DAY_SECONDS) })
+    .nullish(),
   cni: z.enum(cniNames).nullish(),
   cniSource: z
     .strictObject({

@@ -25,6 +25,8 @@ export const heartbeatReplyShape = z
     nodeAddressCIDRs: z.array(z.string()),
     role,
     joined: z.boolean(),
+    epoch: z.int().openapi({ description: "A control-plane node of an older one asks `GET /v1/epoch`." }),
+    servedEpoch: z.int().openapi({ description: "The latest epoch in which an apiserver has served." }),
     tasks: tasksShape,
     reservedAddresses: z.array(z.string()).optional(),
     renewCertificates: z

@@ -12,6 +12,7 @@ export const joinRequestShape = z.object({
   nodeInfo: nodeInfoRequestShape.optional(),
   missing: z.array(z.string().max(600)).max(32).optional(),
   takesFiles: z.boolean().optional().openapi({ description: "Without it, a node that has files to get is refused." }),
+  epoch: z.int().optional().openapi({ description: "Nothing of a control plane from before it runs on the node." }),
   caHash: z
     .string()
     .regex(/^sha256:[0-9a-f]{64}$/, "expected sha256: and 64 hex digits")

@@ -30,6 +30,8 @@ export const nodeInfoRequestShape = z
       .object({ reason: z.string().regex(/^[A-Za-z]{1,64}$/), message: z.string().transform(cleanError) })
       .nullable()
       .default(null),
+    epoch: z.int().nullable().default(null),
+    etcdClusterId: fact,
   })
   .openapi({ description: "What the machine runs. It replaces the last, and is best sent only now and then." });
 
@@ -42,6 +44,7 @@ export const nodeInfoShape = z.object({
   containerRuntimeVersion: text,
   cgroupVersion: z.int().nullable(),
   etcdVersion: text,
+  etcdClusterId: text,
   configuration: text.openapi({ description: "The digest of the cluster's configuration that it runs." }),
   bootID: text,
   rebootRequired: z.boolean().openapi({ description: "The OS asks for a reboot." }),

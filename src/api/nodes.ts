@@ -29,6 +29,9 @@ export const nodeShape = z
     registeredFrom: text,
     tokenId: text,
     cloudState: text.openapi({ description: "The cloud's last clear answer. Null if none has shown the machine." }),
+    fenced: z
+      .boolean()
+      .openapi({ description: "It was in the control plane before a restore, and has not joined since." }),
     retiring: z.boolean(),
     progress: text.openapi({ description: "What its join or reset waits for, or last failed with." }),
     problems: z

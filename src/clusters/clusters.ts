@@ -79,20 +79,31 @@ export async function patchCluster(
   checkKubeadmSettings(before ?? defaultSettings, given);
   const settings = { ...given, ...(await derive(db, before, given, patch)) };
   checkNetwork(settings);
-  return { cluster: { name, revision: 0, blockTickets: 0, createdAt: Date.now(), ...before, ...settings }, settings };
+  const blank = {
+    name,
+    revision: 0,
+    blockTickets: 0,
+    createdAt: Date.now(),
+    backupPolicy: null,
+    epoch: 0,
+    servedEpoch: 0,
+  };
+  return { cluster: { ...blank, ...before, ...settings }, settings };
 }
 
-/** `alongside` gives what other features must write with the settings. It may refuse them. */
+/** Other features add to a new cluster with `startsWith`, and write with the settings, or refuse them, with `alongside`. */
 export function saveCluster(
   db: Db,
   name: string,
   patch: ClusterPatch,
+  startsWith: (cluster: Cluster) => Partial<Cluster>,
   alongside: (before: Cluster | undefined, after: Cluster) => Promise<Statement[]>,
 ): Promise<Cluster> {
   return untilCommitted(async () => {
     const now = Date.now();
     const before = await findCluster(db, name);
-    const { cluster, settings } = await patchCluster(db, name, before, patch);
+    const { cluster: patched, settings } = await patchCluster(db, name, before, patch);
+    const cluster = before ? patched : { ...patched, ...startsWith(patched) };
     if (before && JSON.stringify({ ...before, ...settings }) === JSON.stringify(before)) return before;
 
     const message = `${before ? "Changed the settings of" : "Created"} cluster ${name}.`;

@@ -83,13 +83,15 @@ const KEPT_UNUSED_MS = 86_400_000;
 export function deleteUnused(db: Db, cluster: string, now: number): Statement[] {
   const inState = sql`select atom from control_planes, json_tree(state, '$.configuration')
     where cluster = ${cluster} and atom is not null`;
+  const inBackups = sql`select atom from backups, json_tree(configuration)
+    where cluster = ${cluster} and status = 'good' and atom is not null`;
   const onNodes = sql`select node_info ->> 'configuration' as reported from nodes
     where cluster = ${cluster} and removed_at is null and reported is not null`;
   const named = sql`select value ->> 'digest' from clusters, json_each(kubeadm, '$.files') where name = ${cluster}
     union select value ->> 'digest' from ${configurations}, json_each(settings, '$.files') where cluster = ${cluster}`;
   return [
     db.delete(configurations).where(
-      sql`cluster = ${cluster} and saved_at < ${now - KEPT_UNUSED_MS} and digest not in (${inState})
+      sql`cluster = ${cluster} and saved_at < ${now - KEPT_UNUSED_MS} and digest not in (${inState}) and digest not in (${inBackups})
         and control_plane_digest not in (${onNodes}) and worker_digest not in (${onNodes})`,
     ),
     db.delete(fileContents).where(sql`cluster = ${cluster} and digest not in (${named})`),

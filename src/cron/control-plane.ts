@@ -1,3 +1,4 @@
+import { backupConditions } from "../backups/rules/conditions.ts";
 import { setConditions } from "../db/conditions.ts";
 import { reconcileControlPlane } from "../lifecycle/reconcile.ts";
 import { rebootInWindow } from "../maintenance/reboots.ts";
@@ -14,7 +15,7 @@ export const controlPlane: Reconciler = {
     const gap = Date.now() - previousAt;
     const isWatching = onDemand || (gap >= STEADY_MS.least && gap <= STEADY_MS.most);
     const { facts } = await reconcileControlPlane(services, { cluster: cluster.name, isWatching });
-    await setConditions(services.db, cluster.name, upkeepConditions(facts), facts.now);
+    await setConditions(services.db, cluster.name, [...upkeepConditions(facts), ...backupConditions(facts)], facts.now);
     await rebootInWindow(services, facts);
   },
 };

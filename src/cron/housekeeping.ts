@@ -1,4 +1,6 @@
 import { resealManifests } from "../addons/texts.ts";
+import { deleteDisposableBackups } from "../backups/pruning.ts";
+import { resealBackupSecrets } from "../backups/secrets.ts";
 import { resealContents } from "../configuration/contents.ts";
 import { setConditions } from "../db/conditions.ts";
 import { pruneEvents } from "../db/events.ts";
@@ -21,6 +23,8 @@ export const housekeeping: Reconciler = {
     await pruneTasks(db, cluster.name, now - limits.taskRetentionDays * DAY_MS);
     await resealManifests(services, cluster.name);
     await resealContents(services, cluster.name);
+    await resealBackupSecrets(services, cluster.name);
+    if (cluster.bootstrap === "kubeadm") await deleteDisposableBackups(services, cluster.name);
 
     if (cluster.podCidrs.length === 0) return;
     const conditions = capacityOf(cluster, await readTakenBlocks(db, cluster, now)).map((capacity) => ({

@@ -1,3 +1,4 @@
+import { backupSecrets, backups, restores } from "./backup-schema.ts";
 import { configurations, fileContents } from "./configuration-schema.ts";
 import { trafficBindings } from "./endpoint-schema.ts";
 import { manifestParts, manifests } from "./manifest-schema.ts";
@@ -19,6 +20,9 @@ import { webhooks } from "./webhook-schema.ts";
 
 /** Every table whose rows belong to a cluster. They go when it does. */
 export const clusterTables = [
+  backups,
+  backupSecrets,
+  restores,
   trafficBindings,
   rolloutSteps,
   rollouts,

@@ -31,7 +31,11 @@ export function requireSettings(db: Db, { name, revision, createdAt }: Cluster):
   return requireThat(db, sql`exists (select 1 from ${clusters} where ${same})`);
 }
 
-export function updateSettings(db: Db, cluster: Cluster, settings: Partial<ClusterSettings & Derived>): Statement[] {
+export function updateSettings(
+  db: Db,
+  cluster: Cluster,
+  settings: Partial<ClusterSettings & Derived & Pick<Cluster, "backupPolicy">>,
+): Statement[] {
   return [
     requireSettings(db, cluster),
     db

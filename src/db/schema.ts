@@ -46,6 +46,14 @@ export const clusters = sqliteTable("clusters", {
   /** Null: in a cluster that Rollcall built, and in no other. */
   renewCertificates: integer("renew_certificates", { mode: "boolean" }),
   maintenanceWindow: parsedJson("maintenance_window", stored.maintenanceWindow),
+  recovery: parsedJson("recovery", stored.recovery)
+    .notNull()
+    .default({ automatic: false, maxBackupAgeSeconds: 86_400 }),
+  backupPolicy: parsedJson("backup_policy", stored.backupPolicy),
+  /** Rises with each restore. A control-plane node of an older one must not serve. */
+  epoch: integer("epoch").notNull().default(0),
+  /** The latest epoch in which an apiserver has served. */
+  servedEpoch: integer("served_epoch").notNull().default(0),
 });
 
 export const joinTokens = sqliteTable(
@@ -115,6 +123,9 @@ export const nodes = sqliteTable(
     verbs: parsedJson("verbs", stored.strings).notNull().default([]),
     /** The node says that it is in a Kubernetes cluster. */
     member: flag("member"),
+
+    /** It was in the control plane before a restore, and has not joined since. Its apiserver never counts as ready. */
+    isFenced: flag("is_fenced"),
 
     /** What its join or reset waits for, or last failed with. */
     progress: text("progress"),

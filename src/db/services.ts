@@ -5,6 +5,7 @@ import { type Db, openDb } from "./db.ts";
 
 export interface Env {
   DB: D1Database;
+  BACKUPS?: R2Bucket;
   ADMIN_TOKEN?: string;
   ROLLCALL_SECRET?: string;
   /** The secret being rotated out. */
@@ -16,6 +17,8 @@ export interface Env {
 /** What routes and reconcilers work with. */
 export interface Services {
   db: Db;
+  /** Undefined in a deployment that has no R2. */
+  r2: R2Bucket | undefined;
   keyring: Keyring;
   adminToken: string;
   /** It runs on somebody's machine, and can fetch what that machine can. */
@@ -34,5 +37,5 @@ export async function openServices(env: Env, reachedAt?: string): Promise<Servic
   }
   const keyring = await openKeyring(secret, env.ROLLCALL_PREVIOUS_SECRET?.trim());
   const isLocalServer = env.LOCAL_SERVER === "true" || (reachedAt !== undefined && isOffCloudflare(reachedAt));
-  return { db: openDb(env.DB), keyring, adminToken, isLocalServer };
+  return { db: openDb(env.DB), r2: env.BACKUPS, keyring, adminToken, isLocalServer };
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { BackupPolicy, Bucket, RecoverySettings } from "../clusters/rules/backup-settings.ts";
 import type { KubeadmSettings, NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import type { MaintenanceWindow } from "../clusters/rules/maintenance-window.ts";
 import type { Family } from "../lib/cidr.ts";
@@ -68,6 +69,8 @@ export const nodeInfo: z.ZodType<ReportedNodeInfo> = z.object({
   agentDigest: textOrNull,
   certificates: z.array(certificate).default([]),
   problem: z.object({ reason: z.string(), message: z.string() }).nullable().default(null),
+  epoch: z.number().nullable().default(null),
+  etcdClusterId: textOrNull,
   reportedAt: z.number(),
 });
 
@@ -90,6 +93,26 @@ export const maintenanceWindow: z.ZodType<MaintenanceWindow> = z.object({
   start: z.string(),
   end: z.string(),
   timeZone: z.string(),
+});
+
+export const recovery: z.ZodType<RecoverySettings> = z.object({
+  automatic: z.boolean(),
+  maxBackupAgeSeconds: z.number(),
+});
+
+export const bucket: z.ZodType<Bucket> = z.object({
+  endpoint: z.string(),
+  bucket: z.string(),
+  region: z.string(),
+  prefix: z.string(),
+});
+
+export const backupPolicy: z.ZodType<BackupPolicy> = z.object({
+  everySeconds: z.number(),
+  keep: z.object({ last: z.number(), daily: z.number(), weekly: z.number() }),
+  storage: bucket.nullable(),
+  recipient: z.string().nullable(),
+  createdAt: z.number(),
 });
 
 export const apiserverEntries: z.ZodType<ApiserverEntry[]> = z.array(

@@ -116,3 +116,31 @@ select r.cluster, r.id, r.kind, r.status, r.from_version, r.version, r.message,
   (select count(*) from upgrade_steps s where s.upgrade_id = r.id) as steps,
   ${time("r.started_at")} as started_at, ${time("r.ended_at")} as ended_at
 from upgrades r`);
+
+export const backupStatus = sqliteView("backup_status", {}).as(sql`
+select b.cluster, b.id, b.status, b.status = 'good' as verified, b.cause, ${time("b.taken_at")} as taken_at,
+  cast((${now} - b.taken_at) / 1000 as integer) as age_seconds, b.node, b.revision, b.bytes, b.sha256, b.recipient,
+  b.kubernetes_version, b.etcd_version, b.storage ->> 'bucket' as bucket, b.object_key, b.error
+from backups b where b.status != 'expired'`);
+
+export const backupPolicies = sqliteView("backup_policies", {}).as(sql`
+select c.name as cluster, c.backup_policy ->> 'everySeconds' as every_seconds,
+  c.backup_policy ->> '$.keep.last' as keep_last, c.backup_policy ->> '$.keep.daily' as keep_daily,
+  c.backup_policy ->> '$.keep.weekly' as keep_weekly, c.backup_policy ->> '$.storage.bucket' as bucket,
+  c.backup_policy ->> 'recipient' as recipient, c.recovery ->> 'automatic' as automatic_recovery,
+  ${time("(select max(taken_at) from backups b where b.cluster = c.name and b.status = 'good')")} as last_good_at
+from clusters c where c.bootstrap = 'kubeadm'`);
+
+export const restoreStatus = sqliteView("restore_status", {}).as(sql`
+select r.cluster, r.id, r.status, r.step, r.is_automatic as automatic, r.backup_id as backup, r.node, r.epoch, r.revision,
+  r.message, ${time("r.started_at")} as started_at, ${time("r.ended_at")} as ended_at
+from restores r`);
+
+export const etcdStatus = sqliteView("etcd_status", {}).as(sql`
+select p.cluster, m.value ->> 'name' as name, m.value ->> 'id' as id, m.value ->> 'health' as health,
+  m.value ->> 'isLearner' as is_learner, m.value ->> '$.status.isLeader' as is_leader,
+  m.value ->> '$.status.dbSize' as db_size, m.value ->> '$.status.dbSizeInUse' as db_size_in_use,
+  m.value ->> '$.status.quota' as quota,
+  (select group_concat(a.value, ',') from json_each(m.value, '$.status.alarms') a) as alarms,
+  ${time("(p.state ->> '$.report.at')")} as reported_at
+from control_planes p, json_each(p.state, '$.report.members') m where m.type = 'object'`);

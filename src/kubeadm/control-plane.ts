@@ -96,7 +96,7 @@ function writesFor<Facts>(db: Db, { before, facts, slice }: Reading<Facts>): Sta
   const isShared =
     guarded.length > 0 ||
     differs(writeState(after), writeState(before)) ||
-    changedNodes(({ retireOrder, cordon }) => [retireOrder, cordon]).length > 0;
+    changedNodes(({ retireOrder, cordon, isFenced }) => [retireOrder, cordon, isFenced]).length > 0;
   return [
     // Workers change only their own rows, so thousands can join at once without waiting on the cluster's.
     ...(isShared ? [requireSettings(db, cluster), ...replaceState(db, before, after), ...guarded] : []),

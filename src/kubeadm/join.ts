@@ -28,6 +28,7 @@ export interface JoinCall extends Tools {
   outcome?: "done" | "failed" | "released" | undefined;
   missing?: string[] | undefined;
   takesFiles?: boolean | undefined;
+  epoch?: number | undefined;
   /** Newer than any heartbeat's, since the machine may just have been prepared. */
   nodeInfo?: NodeInfo | undefined;
   /** With `done`. */
@@ -112,10 +113,18 @@ function noteTrouble(
 }
 
 function recordOutcome(facts: JoinFacts, node: StoredNode, request: JoinCall): Admission {
-  const { outcome, caHash, memberId, alreadyMember = false, endpoint } = request;
+  const { outcome, caHash, memberId, alreadyMember = false, endpoint, epoch } = request;
   const { unconfirmedMember } = facts;
   if (outcome === "done") {
-    recordSuccess(facts, node, { unconfirmedMember, caHash, memberId, alreadyMember, endpoint, taints: node.taints });
+    recordSuccess(facts, node, {
+      unconfirmedMember,
+      caHash,
+      memberId,
+      alreadyMember,
+      endpoint,
+      epoch,
+      taints: node.taints,
+    });
     noteOutcome(node, null);
     return { action: "wait", reason: "This node has joined." };
   }
@@ -140,6 +149,7 @@ function considerRequest(facts: JoinFacts, node: StoredNode, request: JoinCall):
     nodeInfo: request.nodeInfo ?? null,
     settings: facts.inForce.kubeadm,
     takesFiles: request.takesFiles ?? false,
+    epoch: request.epoch,
     missing: (request.missing ?? []).map(cleanError),
     endpoint: endpointFor(facts.cluster.controlPlaneEndpoint),
     version: configuredVersion(facts) ?? (request.kubeadmVersion || null),

@@ -24,7 +24,7 @@ import {
   showsLife,
 } from "./rules/node-objects.ts";
 import { REPORT_SECONDS } from "./rules/report.ts";
-import { isMember } from "./rules/state.ts";
+import { isMember, wasBuiltByRollcall } from "./rules/state.ts";
 import type { StoredNode } from "./store.ts";
 import { readMembersNamed, saveMemberships } from "./store.ts";
 
@@ -81,7 +81,9 @@ export async function receivePage(services: Services, steward: Node, page: Repor
     const drifted = seen.filter(({ node, nodeObject }) => differs(nodeObject, node.nodeObject));
     const standIns = members.filter(isAgentless).flatMap(({ id, name }) => {
       const object = objects.get(name);
-      return object && showsLife(object, observed) ? { id, ready: object.ready } : [];
+      return object && showsLife(object, observed)
+        ? { id, ready: object.ready, mayServe: !wasBuiltByRollcall(controlPlane.state) }
+        : [];
     });
     const events = [
       ...changes.flatMap(({ node, after }) => observationEvents(node, after)),

@@ -124,10 +124,11 @@ export function replaceState(db: Db, before: Snapshot, after: StoredState): Stat
 
 /** Writes only the columns that differ, since a node's note is not worth a compare-and-swap. */
 export function saveNodeEdits(db: Db, edited: StoredNode[], before: Map<string, StoredNode>): Statement[] {
-  return edited.flatMap(({ id, retireOrder, cordon, errand, progress, isWaiting }) => {
+  return edited.flatMap(({ id, retireOrder, cordon, errand, progress, isWaiting, isFenced }) => {
     const old = before.get(id);
     const set = {
       ...(retireOrder !== old?.retireOrder && { retireOrder }),
+      ...(isFenced !== old?.isFenced && { isFenced, ...(isFenced && { apiserverReady: false }) }),
       ...(differs(cordon, old?.cordon) && { cordon }),
       ...(errand === null && old?.errand !== null && { errand }),
       ...((progress !== old?.progress || isWaiting !== old.isWaiting) && { progress, isWaiting }),

@@ -9,6 +9,17 @@ export type EventReason =
   | "AddressShared"
   | "ApiserversPublished"
   | "ApiserversStale"
+  | `Backup${"Taken" | "Failed" | "Damaged" | "Downloaded" | "KeyExported" | "PolicySaved" | "PolicyDeleted"}`
+  | `Restore${"Started" | "StepDone" | "Stuck" | "Completed" | "Failed" | "Aborted"}`
+  | "BackupsOverdue"
+  | "BackupsRecovered"
+  | "BackupsUnconfigured"
+  | "ControlPlaneLost"
+  | "EtcdAlarmCleared"
+  | "EtcdDefragmented"
+  | "EtcdFull"
+  | "EtcdSplit"
+  | "RecoveryHeld"
   | "CertificateAuthorityExpiring"
   | "CertificateSigned"
   | "CertificatesExpired"

@@ -38,6 +38,11 @@ export const limits = {
   eventRetentionDays: 30,
   /** For a task that has ended. */
   taskRetentionDays: 1,
+  /** Well under the 100 MB that a request may have. R2 wants every part but the last to be of one size. */
+  backupPartBytes: 32 * MiB,
+  backupParts: 1000,
+  /** Of each kind that a policy keeps. */
+  keptBackups: 500,
   cloudCallSeconds: 10,
   cloudPages: 1000,
   /** Starts below the crons' minute, so that one failure costs no pass. */

@@ -1,6 +1,12 @@
 import { loadAddons } from "../addons/manifests.ts";
 import type { Addons } from "../addons/rules/addons.ts";
 import { noticeReopening } from "../addons/rules/addons.ts";
+import { loadBackups } from "../backups/facts.ts";
+import { recoverIfCalledFor } from "../backups/rules/automatic.ts";
+import type { Backups } from "../backups/rules/backup.ts";
+import { advanceRestore } from "../backups/rules/progress.ts";
+import { isRestoring } from "../backups/rules/restore.ts";
+import { scheduleBackups } from "../backups/rules/schedule.ts";
 import type { Db } from "../db/db.ts";
 import type { Services } from "../db/services.ts";
 import type { Slice, StoredControlPlane } from "../kubeadm/control-plane.ts";
@@ -22,25 +28,36 @@ import type { Task } from "../tasks/rules/task.ts";
 import { isOpenTask } from "../tasks/rules/task.ts";
 import * as kindsByName from "./task-kinds.ts";
 
-export type Facts = StoredControlPlane & Addons & { run: Run | null };
+type Features = Addons & Backups & { run: Run | null };
+
+export type Facts = StoredControlPlane & Features;
 
 export const taskKinds: TaskKind<Facts>[] = Object.values(kindsByName);
 
 /** Every feature's facts: whether a task is still wanted can be told only from all of them. */
-export async function loadEverything(db: Db, snapshot: Snapshot): Promise<Slice<Addons & { run: Run | null }>> {
-  const known = new Set(snapshot.nodes.map(({ id }) => id));
-  const assignees = snapshot.tasks
-    .filter(isOpenTask)
-    .flatMap(({ nodeId }) => (nodeId && !known.has(nodeId) ? nodeId : []));
-  const [addons, rollout, others] = await Promise.all([
-    loadAddons(db, snapshot),
-    loadRun(db, snapshot),
-    readNodes(db, assignees),
-  ]);
-  return {
-    facts: { ...addons.facts, ...rollout.facts },
-    nodes: [...(rollout.nodes ?? []), ...others],
-    writes: (after) => [addons, rollout].flatMap((slice) => slice.writes?.(after) ?? []),
+export function loadEverything(
+  services: Services,
+  readsBackups = false,
+): (db: Db, snapshot: Snapshot) => Promise<Slice<Features>> {
+  return async (db, snapshot) => {
+    const known = new Set(snapshot.nodes.map(({ id }) => id));
+    const assignees = snapshot.tasks
+      .filter(isOpenTask)
+      .flatMap(({ nodeId }) => (nodeId && !known.has(nodeId) ? nodeId : []));
+    const [addons, rollout, backups, others] = await Promise.all([
+      loadAddons(db, snapshot),
+      loadRun(db, snapshot),
+      loadBackups(services, snapshot, readsBackups),
+      readNodes(db, assignees),
+    ]);
+    const nodes = new Map(
+      [...(rollout.nodes ?? []), ...(backups.nodes ?? []), ...others].map((node) => [node.id, node]),
+    );
+    return {
+      facts: { ...addons.facts, ...rollout.facts, ...backups.facts },
+      nodes: [...nodes.values()],
+      writes: (after) => [addons, rollout, backups].flatMap((slice) => slice.writes?.(after) ?? []),
+    };
   };
 }
 
@@ -48,6 +65,7 @@ export interface Occasion {
   cluster: string;
   caller?: Caller;
   isWatching?: boolean;
+  readsBackups?: boolean;
   /** What the request itself changes, ahead of what follows from it. */
   first?(facts: Facts): void;
 }
@@ -64,17 +82,20 @@ export function kindOf({ verb }: Task): TaskKind<Facts> | undefined {
 /** The one driver. Heartbeats, answers, admins' orders and the cron all run it. Returns the caller's tasks. */
 export async function reconcileControlPlane(
   services: Services,
-  { cluster, caller, isWatching, first }: Occasion,
+  { cluster, caller, isWatching, readsBackups, first }: Occasion,
 ): Promise<{ facts: Facts; tasks: Task[] }> {
-  const scope = { cluster, nodeId: caller?.nodeId, isWatching, load: loadEverything };
+  const scope = { cluster, nodeId: caller?.nodeId, isWatching, load: loadEverything(services, readsBackups) };
   const { facts, result } = await updateControlPlane(services, scope, async (facts) => {
     if (facts.state.wasReopened && isRollingOut(facts))
       end(facts, "aborted", "The cluster that it planned for is gone.");
     noticeReopening(facts);
     first?.(facts);
     reviewTasks(facts, taskKinds);
+    recoverIfCalledFor(facts);
+    if (isRestoring(facts)) advanceRestore(facts);
     runAutomaticRollouts(facts);
     if (isRollingOut(facts)) advance(facts);
+    scheduleBackups(facts);
     const tasks = dispatch(facts, taskKinds, caller);
     if (isRollingOut(facts)) noteWaits(facts, waitsOf(facts, taskKinds));
     for (const task of tasks) await mintSecret(services, facts, task);

@@ -1,4 +1,5 @@
 import { planCni } from "../addons/cni.ts";
+import { policyAtCreation } from "../backups/policy.ts";
 import { patchCluster, saveCluster } from "../clusters/clusters.ts";
 import type { GivenSettings } from "../clusters/rules/kubeadm-settings.ts";
 import type { ClusterPatch } from "../clusters/rules/settings.ts";
@@ -42,7 +43,8 @@ export async function applySettings(services: Services, name: string, given: Giv
   const { db } = services;
   const contents = new Contents(services, name);
   const patch = await sealFiles(db, contents, name, given);
-  const cluster = await saveCluster(db, name, patch, async (before, after) => [
+  const startsWith = (cluster: Cluster): Partial<Cluster> => ({ backupPolicy: policyAtCreation(services, cluster) });
+  const cluster = await saveCluster(db, name, patch, startsWith, async (before, after) => [
     ...contents.writes(),
     ...requireFiles(db, name, patch.kubeadm?.files),
     ...(await writesBeside(services, before, after)),

@@ -12,7 +12,7 @@ import { listTasks } from "../tasks/store.ts";
 import { loadEverything, taskKinds } from "./reconcile.ts";
 
 export async function readControlPlaneStatus(services: Services, cluster: string): Promise<ControlPlaneStatus> {
-  const facts = await readControlPlane(services, { cluster, load: loadEverything });
+  const facts = await readControlPlane(services, { cluster, load: loadEverything(services) });
   const isHeld = isRollingOut(facts) && facts.state.rollout?.heldSince != null;
   const failures = isHeld ? rolloutPreflight(facts) : [];
   const ofRollout = waitsFor("rollout", null, isHeld && failures.length === 0 ? drainPreflight(facts) : failures);

@@ -19,6 +19,7 @@ export interface ControlPlaneDetail {
   apiserverVersions: string[];
   /** The steward's name. */
   steward: string | null;
+  epoch: number;
   etcd: { reportedAt: number; quorum: boolean; members: (EtcdMember & { nodeId: string | null })[] } | null;
   lock: { operation: Operation; node: string; since: number } | null;
   waiting: (Omit<Wait, "nodeId"> & { node: string | null })[];
@@ -27,6 +28,7 @@ export interface ControlPlaneDetail {
 export interface ClusterDetail {
   cluster: Cluster;
   disrupted: boolean;
+  lastBackupAt: number | null;
   controlPlane: ControlPlaneDetail | null;
   pendingChanges: Change[];
   capacity: Capacity[];
@@ -43,6 +45,7 @@ function describeControlPlane({ controlPlane, waits }: ControlPlaneStatus): Cont
     endpoint: clusterInfo.endpoint,
     apiserverVersions,
     steward: findNode(controlPlane, state.steward)?.name ?? null,
+    epoch: controlPlane.cluster.epoch,
     etcd: report && members.length > 0 ? { reportedAt: report.at, quorum: quorumOf(members).holds, members } : null,
     lock: lock && { operation: lock.operation, node: nameOf(controlPlane, lock.nodeId), since: lock.since },
     waiting: waits.map(({ nodeId, ...wait }) => ({ ...wait, node: nodeId && nameOf(controlPlane, nodeId) })),
@@ -61,6 +64,7 @@ export async function describeCluster(services: Services, cluster: Cluster): Pro
   return {
     cluster,
     disrupted: assessDisruption(roll, cluster.policy, now).cause !== null,
+    lastBackupAt: status.controlPlane.state.backups.lastGoodAt,
     controlPlane: describeControlPlane(status),
     pendingChanges: await readPendingChanges(db, { cluster, state: status.controlPlane.state }),
     capacity: capacityOf(cluster, taken),

@@ -1,9 +1,11 @@
+import { readNameHolders } from "../backups/store/restores.ts";
 import { type Cluster, clusterNotFound, type Derived, requireSettings, updateSettings } from "../db/clusters.ts";
 import { commit, type Db, type Statement, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import type { Component } from "../kubeadm/rules/components.ts";
 import { componentsOf } from "../kubeadm/rules/components.ts";
 import { newMembership } from "../kubeadm/rules/membership.ts";
+import { wasBuiltByRollcall } from "../kubeadm/rules/state.ts";
 import {
   insertMemberships,
   readSnapshot,
@@ -112,7 +114,12 @@ interface Intake {
   warnings: string[];
 }
 
-async function planIntake(db: Db, { cluster, nodes }: Snapshot, inventory: Inventory, now: number): Promise<Intake> {
+async function planIntake(
+  db: Db,
+  { cluster, nodes, state }: Snapshot,
+  inventory: Inventory,
+  now: number,
+): Promise<Intake> {
   const names = inventory.nodes.map(({ name }) => name);
   const providerIds = inventory.nodes.flatMap(({ providerId }) => providerId ?? []);
   const hosts = names.filter((name) => name.includes(".")).map(shortName);
@@ -139,7 +146,11 @@ async function planIntake(db: Db, { cluster, nodes }: Snapshot, inventory: Inven
     const addresses = withFamilyFirst(found.addresses, changes.primaryFamily ?? cluster.primaryFamily);
     const { node, blocks } = withFreeBlocks(cluster, { ...found, addresses }, taken, warnings);
     const before = records.get(node.name);
-    return { node, blocks, record: recordFor(cluster, node, before, now), isNew: !before || !isAgentless(before) };
+    const record = {
+      ...recordFor(cluster, node, before, now),
+      ...(wasBuiltByRollcall(state) && { apiserverReady: false }),
+    };
+    return { node, blocks, record, isNew: !before || !isAgentless(before) };
   });
   const inUse = [
     ...held.filter(({ nodeId, resting }) => !resting && !givenUp.has(nodeId)),
@@ -174,6 +185,24 @@ function adoptionEvent({ entries, warnings }: Intake, isFirst: boolean): EventDr
   const pause = isFirst ? " The cluster is paused, so that you can see what Rollcall would do." : "";
   const message = `Adopted ${entries.filter(({ isNew }) => isNew).length} new node(s).${pause}`;
   return { reason: "ClusterAdopted", message, evidence: { warnings: warnings.slice(0, 50) } };
+}
+
+/** An agent adopts unasked, perhaps from an etcd that was restored by hand. Only an admin brings back a removed node. */
+export async function withoutRemovedNodes(db: Db, cluster: string, inventory: Inventory): Promise<Inventory> {
+  const holders = await readNameHolders(
+    db,
+    cluster,
+    inventory.nodes.map(({ name }) => name),
+  );
+  const isRemoved = ({ name }: FoundNode): boolean => holders.get(name)?.removedAt != null;
+  const warnings = inventory.nodes
+    .filter(isRemoved)
+    .map(({ name }) => `${name}: it was removed from the roll, and stays so.`);
+  return {
+    ...inventory,
+    nodes: inventory.nodes.filter((node) => !isRemoved(node)),
+    warnings: [...inventory.warnings, ...warnings],
+  };
 }
 
 /** Records a cluster that something else built. It changes nothing there, and can be repeated or sent in parts. */

@@ -4,7 +4,7 @@ import { adoptionQuery, adoptionShape, type WireAdoption } from "../api/adoption
 import { clusterParams, clusterPath } from "../api/fields.ts";
 import { parseDocuments } from "../lib/documents.ts";
 import { limits } from "../lib/limits.ts";
-import { adopt, clusterToAdopt } from "../registration/adoption.ts";
+import { adopt, clusterToAdopt, withoutRemovedNodes } from "../registration/adoption.ts";
 import { takeInventory } from "../registration/rules/inventory.ts";
 import { readText } from "./body.ts";
 import { adminOnly, nodeOnly, withCluster, withOwnNode } from "./guards.ts";
@@ -19,8 +19,10 @@ async function adoptBody(
   c: Context<AppEnv>,
   cluster: string,
   { dryRun, component }: z.infer<typeof adoptionQuery>,
+  caller: "admin" | "agent",
 ): Promise<WireAdoption> {
-  const inventory = takeInventory(parseDocuments(await readText(c.req.raw, limits.manifestBytes)), component);
+  const given = takeInventory(parseDocuments(await readText(c.req.raw, limits.manifestBytes)), component);
+  const inventory = caller === "admin" ? given : await withoutRemovedNodes(c.var.services.db, cluster, given);
   const { nodes, ...rest } = await adopt(c.var.services.db, cluster, inventory, dryRun);
   const presented = nodes.map(({ uid: _, providerId, podCidrs, ...node }) => ({
     ...node,
@@ -42,7 +44,7 @@ export const adoptionRoutes = createRouter()
       request: { params: clusterParams, query: adoptionQuery, body },
       responses,
     }),
-    async (c) => c.json(await adoptBody(c, c.var.cluster.name, c.req.valid("query")), 200),
+    async (c) => c.json(await adoptBody(c, c.var.cluster.name, c.req.valid("query"), "admin"), 200),
   )
   .openapi(
     createRoute({
@@ -54,5 +56,5 @@ export const adoptionRoutes = createRouter()
       request: { query: adoptionQuery, body },
       responses,
     }),
-    async (c) => c.json(await adoptBody(c, clusterToAdopt(c.var.node), c.req.valid("query")), 200),
+    async (c) => c.json(await adoptBody(c, clusterToAdopt(c.var.node), c.req.valid("query"), "agent"), 200),
   );

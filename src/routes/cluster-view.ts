@@ -20,6 +20,7 @@ export function present(cluster: Cluster): WireCluster {
     cniSource: cluster.cniSource,
     renewCertificates: cluster.renewCertificates,
     maintenanceWindow: cluster.maintenanceWindow,
+    recovery: cluster.recovery,
     createdAt: rfc3339(cluster.createdAt),
   };
 }
@@ -33,11 +34,12 @@ function presentControlPlane({ etcd, lock, ...rest }: ControlPlaneDetail): WireC
 }
 
 export function presentDetail(detail: ClusterDetail): WireClusterDetail {
-  const { cluster, disrupted, controlPlane, pendingChanges, capacity, runs } = detail;
+  const { cluster, disrupted, controlPlane, pendingChanges, capacity, runs, lastBackupAt } = detail;
   return {
     ...present(cluster),
     primaryFamily: cluster.primaryFamily,
     disrupted,
+    backups: { everySeconds: cluster.backupPolicy?.everySeconds ?? null, lastGoodAt: rfc3339(lastBackupAt) },
     controlPlane: controlPlane && presentControlPlane(controlPlane),
     pendingChanges,
     podCIDRCapacity: capacity,

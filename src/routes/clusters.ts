@@ -10,6 +10,7 @@ import {
 } from "../api/clusters.ts";
 import { clusterParams, clusterPath, noQuery } from "../api/fields.ts";
 import { pageQuery, pageShape } from "../api/paging.ts";
+import { policyWarnings } from "../backups/policy.ts";
 import { forgetCluster } from "../clusters/clusters.ts";
 import { kubeadmWarnings } from "../clusters/rules/kubeadm/warnings.ts";
 import { listClusters } from "../db/clusters.ts";
@@ -60,7 +61,10 @@ export const clusterRoutes = createRouter()
       const { services } = c.var;
       const patch = patchOf(c.req.valid("json"));
       const cluster = await applySettings(services, c.req.valid("param").cluster, patch);
-      const warnings = kubeadmWarnings(cluster.bootstrap, patch.kubeadm);
+      const warnings = [
+        ...kubeadmWarnings(cluster.bootstrap, patch.kubeadm),
+        ...(patch.recovery ? policyWarnings(cluster, cluster.backupPolicy) : []),
+      ];
       return c.json({ ...presentDetail(await describeCluster(services, cluster)), warnings }, 200);
     },
   )

@@ -38,6 +38,8 @@ heartbeatRoutes.post("/v1/heartbeat", nodeOnly, async (c) => {
     nodeAddressCIDRs: result.nodeAddressCidrs,
     role: result.role,
     joined: result.joined,
+    epoch: result.epoch,
+    servedEpoch: result.servedEpoch,
     reservedAddresses: result.reservedAddresses,
     renewCertificates: result.renewCertificates,
     credential: caller.outdated ? await nodeCredential(services.keyring, caller.nodeId) : undefined,

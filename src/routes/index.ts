@@ -5,6 +5,7 @@ import { VERSION } from "../lib/version.ts";
 import { openHeartbeats } from "../nodes/group-commit/index.ts";
 import { adoptionRoutes } from "./adoption.ts";
 import { apiserverRoutes } from "./apiservers.ts";
+import { backupRoutes } from "./backups/index.ts";
 import { certificateRoutes } from "./certificates.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { cordonRoutes } from "./cordons.ts";
@@ -46,6 +47,7 @@ const routers = [
   manifestRoutes,
   adoptionRoutes,
   rolloutRoutes,
+  backupRoutes,
   kubeconfigRoutes,
   providerRoutes,
   endpointRoutes,

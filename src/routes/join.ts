@@ -15,7 +15,7 @@ import { filesAsText } from "./node-configuration.ts";
 import { nodeReply, nodeReplyShape, type TextFields } from "./node-reply.ts";
 import { createRouter, jsonBody, problems } from "./router.ts";
 
-function asText(instructions: Instructions): TextFields {
+export function instructionsAsText(instructions: Instructions): TextFields {
   if (instructions.action === "wait") return instructions;
   const { config, patches, files, ...rest } = instructions;
   return { ...rest, config: toBase64(config), ...filesAsText(patches, files) };
@@ -51,7 +51,7 @@ export const joinRoutes = createRouter()
       // Attaching a reserved IP can replace the caller's own address, and so cut this very connection.
       c.executionCtx.waitUntil(Promise.allSettled([pending]));
       const instructions = await pending;
-      return nodeReply(c, instructions, asText(instructions));
+      return nodeReply(c, instructions, instructionsAsText(instructions));
     },
   )
   .openapi(

@@ -12,7 +12,7 @@ import type { Node } from "../nodes/store/nodes.ts";
 function presentNodeInfo(node: Node): WireNode["nodeInfo"] {
   const nodeInfo = currentNodeInfo(node);
   if (!nodeInfo) return null;
-  const { certificates: _, problem: __, reportedAt, ...facts } = nodeInfo;
+  const { certificates: _, problem: __, epoch: ___, reportedAt, ...facts } = nodeInfo;
   return { ...facts, reportedAt: rfc3339(reportedAt), warnings: warningsAbout(nodeInfo, node.kubeletVersion) };
 }
 
@@ -38,6 +38,7 @@ export function presentNode(node: Node, { policy }: Cluster, now: number): WireN
     registeredAt: rfc3339(node.registeredAt),
     registeredFrom: node.registeredFrom,
     tokenId: node.tokenId,
+    fenced: removedAt === null && node.isFenced,
     cloudState: node.cloud?.state ?? null,
     retiring: removedAt === null && node.retireOrder !== null,
     progress: node.progress,

@@ -1,6 +1,7 @@
 import type { Family } from "../../lib/cidr.ts";
 import type { Network } from "../../nodes/rules/cidr-allocator.ts";
 import { defaultPolicy, type Policy } from "../../nodes/rules/policy.ts";
+import { defaultRecovery, type RecoverySettings } from "./backup-settings.ts";
 import { type CniName, type CniSource, type CniSourcePatch, checkCniRanges, chooseCniSource } from "./cni.ts";
 import type { KubeadmSettings } from "./kubeadm-settings.ts";
 import type { MaintenanceWindow } from "./maintenance-window.ts";
@@ -19,6 +20,7 @@ export interface ClusterSettings extends Pick<Network, "podCidrs" | "serviceCidr
   /** Null: in a cluster that Rollcall built, and in no other. */
   renewCertificates: boolean | null;
   maintenanceWindow: MaintenanceWindow | null;
+  recovery: RecoverySettings;
 }
 
 export const defaultSettings: ClusterSettings = {
@@ -35,14 +37,16 @@ export const defaultSettings: ClusterSettings = {
   cniSource: null,
   renewCertificates: null,
   maintenanceWindow: null,
+  recovery: defaultRecovery,
 };
 
 /** An omitted field is left as it is, and null puts back its default. */
 type Patch<T> = { [Key in keyof T]?: T[Key] | null | undefined };
 
-export interface ClusterPatch extends Patch<Omit<ClusterSettings, "policy" | "nodeMask" | "cniSource">> {
+export interface ClusterPatch extends Patch<Omit<ClusterSettings, "policy" | "nodeMask" | "cniSource" | "recovery">> {
   cniSource?: CniSourcePatch;
   policy?: Patch<Policy> | null | undefined;
+  recovery?: Patch<RecoverySettings> | null | undefined;
   nodeMask?: Patch<Record<Family, number>> | null | undefined;
 }
 
@@ -58,8 +62,9 @@ function merge<T extends object>(current: T, patch: Patch<T> | null | undefined,
 export function patchSettings(current: ClusterSettings, patch: ClusterPatch): ClusterSettings {
   const policy = merge(current.policy, patch.policy, defaultPolicy);
   const nodeMask = merge(current.nodeMask, patch.nodeMask, defaultSettings.nodeMask);
+  const recovery = merge(current.recovery, patch.recovery, defaultRecovery);
   const cniSource = chooseCniSource(current, patch.cni === undefined ? current.cni : patch.cni, patch.cniSource);
-  const settings = merge(current, { ...patch, policy, nodeMask, cniSource }, defaultSettings);
+  const settings = merge(current, { ...patch, policy, nodeMask, cniSource, recovery }, defaultSettings);
   checkCniRanges(settings);
   return settings;
 }

@@ -16,6 +16,7 @@ export interface Candidate extends NodeRef, NodeHealth {
   adoptedAt: number | null;
   addresses: string[];
   apiserverReady: boolean;
+  isFenced: boolean;
 }
 
 export interface Candidates {

@@ -66,7 +66,7 @@ export function assessPool(spec: PoolSpec, kind: PoolContents["targetKind"], can
     const target = targetOf(node, kind);
     const belongs = (spec.role ?? node.role) === node.role && matches(node.labels);
     const status = statusOf(node, candidates.policy, candidates.now);
-    if (target === undefined || !belongs || isExcluded(node, spec) || status === "Stopped") continue;
+    if (target === undefined || !belongs || isExcluded(node, spec) || status === "Stopped" || node.isFenced) continue;
 
     // A balancer in front of the apiservers is needed before any node can be ready.
     const isServing = spec.role === "control-plane" ? servesApi(node, candidates) : status === "Ready";

@@ -111,7 +111,7 @@ export function observe(state: ReservedIpState, ip: ReservedIp | undefined, cand
 /** Whether a holder that is not serving keeps the address for now. This is what stops it flapping. */
 function isGivenTime(holder: Candidate, state: ReservedIpState, { policy, excused, now }: Candidates): boolean {
   const status = statusOf(holder, policy, now);
-  if (status === "Stopped") return false;
+  if (status === "Stopped" || holder.isFenced) return false;
   if (now - (state.holder?.since ?? 0) < policy.goneAfterSeconds * 1000) return true;
   if (status === "Unknown") return excused.has(holder.id);
   return now - (state.ailingSince ?? now) < graceMs(holder.intervalSeconds, policy);

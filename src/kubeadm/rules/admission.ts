@@ -27,6 +27,8 @@ export interface JoinRequest {
   /** What it would join by, which is not what is pending. */
   settings: KubeadmSettings;
   takesFiles: boolean;
+  /** Undefined from an older agent, and from one that has yet to be told of any. */
+  epoch: number | undefined;
   /** What the machine lacks, in its agent's words. */
   missing: string[];
   /** The endpoint and version that init would be given. */
@@ -44,6 +46,11 @@ export type Admission =
 
 const wait = (reason: string): Admission => ({ action: "wait", reason });
 const refuse = (reason: string): Admission => ({ action: "wait", reason, refused: true });
+
+/** Whether a control plane from before the last restore may still run on it. */
+function isOfOldEpoch({ cluster }: ControlPlane, node: KubeadmNode, epoch: number | undefined): boolean {
+  return node.role === "control-plane" && (epoch === undefined ? node.isFenced : epoch < cluster.epoch);
+}
 
 function checkRequirements({ tools, nodeInfo, settings }: JoinRequest): PreflightResult {
   const kubelet = readVersion(tools.kubeletVersion ?? "");
@@ -105,9 +112,10 @@ function whyNoSteward(controlPlane: ControlPlane): string {
   const heard = joinedControlPlane(controlPlane).find((node) =>
     isHeartbeating(node, controlPlane.policy, controlPlane.now),
   );
-  return heard
-    ? `Waiting for the agent on ${heard.name} to report on the cluster.`
-    : "No control-plane node that has joined is heartbeating. Init will not run again in this cluster.";
+  if (heard) return `Waiting for the agent on ${heard.name} to report on the cluster.`;
+  const cure =
+    controlPlane.state.backups.lastGoodAt === null ? "" : " If they are gone, run: rollcall restore --backup latest";
+  return `No control-plane node that has joined is heartbeating. Init will not run again in this cluster.${cure}`;
 }
 
 export function hasFreshToken({ state: { token }, now }: ControlPlane): boolean {
@@ -138,6 +146,8 @@ export function admit(controlPlane: ControlPlane, request: JoinRequest): Admissi
   const { obstacles, warnings } = checkRequirements(request);
   if (obstacles.length > 0) return refuse(obstacles.join(" "));
   if (controlPlane.paused) return wait("The cluster is paused.");
+  if (state.lock?.operation === "recovery") return wait("The cluster is being restored.");
+  if (isOfOldEpoch(controlPlane, node, request.epoch)) return wait("Its agent has yet to hear of the last restore.");
   if (!state.clusterInfo) return admitToInit(controlPlane, request, warnings);
 
   // Joining over its predecessor's Node object would inherit a providerID that can never be changed.
@@ -173,7 +183,7 @@ export function admit(controlPlane: ControlPlane, request: JoinRequest): Admissi
   return { action: "join", caHash, endpoint, sealedToken: state.token.sealed, sealedKey: key.sealedKey };
 }
 
-export interface Success extends Pick<JoinRequest, "unconfirmedMember"> {
+export interface Success extends Pick<JoinRequest, "unconfirmedMember" | "epoch"> {
   caHash: string | undefined;
   memberId: string | undefined;
   /** The node was in its cluster before this request: Rollcall has forgotten it, or never knew. */
@@ -219,6 +229,12 @@ function grantLost(): Problem {
 
 export function recordSuccess(controlPlane: ControlPlane, node: KubeadmNode, success: Success): void {
   const { state, nodes, now } = controlPlane;
+  if (node.membership?.phase !== "joined" && isOfOldEpoch(controlPlane, node, success.epoch)) {
+    throw new Problem(
+      "join_refused",
+      "This node has the control plane from before a restore, and must not serve. Install its agent again.",
+    );
+  }
   if (!state.clusterInfo) recordCluster(controlPlane, node, success);
   else if (!node.membership && !success.alreadyMember) throw grantLost();
   else if ((success.caHash ?? (success.alreadyMember ? "" : state.clusterInfo.caHash)) !== state.clusterInfo.caHash) {
@@ -242,6 +258,7 @@ export function recordSuccess(controlPlane: ControlPlane, node: KubeadmNode, suc
     node.membership ?? newMembership("joined", success.alreadyMember ? [] : success.taints.map(formatTaint));
   const memberId = node.role === "control-plane" ? (success.memberId ?? membership.memberId) : null;
   node.membership = { ...membership, phase: "joined", memberId, resyncAt: now };
+  node.isFenced = false;
   controlPlane.events.push({
     reason: "NodeJoined",
     node,

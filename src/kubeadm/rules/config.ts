@@ -136,6 +136,12 @@ export interface InitFacts {
   certificateNames: string[];
 }
 
+/** For a restore, whose ClusterConfiguration is the backup's. */
+export function initConfigOfNode(recipe: Recipe): string {
+  const ofNode = { localAPIEndpoint: localApiEndpoint(recipe), ...nodeSection(recipe) };
+  return renderDocuments([{ apiVersion: KUBEADM_API, kind: "InitConfiguration", ...ofNode }]);
+}
+
 export function initConfig(recipe: Recipe, facts: InitFacts): string {
   const { kubeletConfiguration: kubelet, kubeProxyConfiguration: proxy, skipPhases } = recipe.cluster.kubeadm;
   return renderDocuments([

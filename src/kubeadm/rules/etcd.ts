@@ -4,6 +4,20 @@ import { isMember, type KubeadmNode, type Member } from "./state.ts";
 
 export const memberHealths = ["healthy", "unhealthy", "unreachable"] as const;
 
+/** What a member says of itself. Sizes are in bytes. */
+export const memberStatusShape = z.object({
+  isLeader: z.boolean(),
+  dbSize: z.int(),
+  dbSizeInUse: z.int(),
+  quota: z.int().nullable(),
+  alarms: z.array(z.string().regex(/^[A-Z]{1,32}$/)).max(8),
+  revision: z.int(),
+  raftTerm: z.int(),
+  raftIndex: z.int(),
+});
+
+export type MemberStatus = z.infer<typeof memberStatusShape>;
+
 export interface EtcdMember {
   /** A uint64 in decimal. As a number it would be rounded. */
   id: string;
@@ -13,6 +27,13 @@ export interface EtcdMember {
   isLearner: boolean;
   /** `unreachable`: no connection at all. `unhealthy`: something answers, so the machine is alive. */
   health: (typeof memberHealths)[number];
+  /** Null if it did not answer, and from an older agent. */
+  status: MemberStatus | null;
+}
+
+/** etcd then takes no writes, but its members are well and have their quorum. */
+export function isFull(members: EtcdMember[]): boolean {
+  return members.some(({ status }) => status?.alarms.includes("NOSPACE"));
 }
 
 /** Decimal as etcd's API writes it, or hex as etcdctl does. Hex that is all digits needs its 0x. */
@@ -46,7 +67,7 @@ export function quorumOf(members: EtcdMember[]): { voters: number; healthy: numb
 export function quorumLost(members: EtcdMember[]): string | undefined {
   const { voters, healthy, holds } = quorumOf(members);
   if (holds || members.length === 0) return undefined;
-  return `etcd has lost quorum: ${healthy} of ${voters} voters are healthy. Rollcall changes nothing until a member returns or you restore a snapshot.`;
+  return `etcd has lost quorum: ${healthy} of ${voters} voters are healthy. Start the others again. If they are gone for good, run: rollcall restore`;
 }
 
 export function isUnfinished(member: EtcdMember): boolean {
@@ -92,6 +113,7 @@ export function obstacleToRemoval(member: EtcdMember, members: EtcdMember[]): st
 export function obstacleToAddition(members: EtcdMember[], newcomer: KubeadmNode): string | undefined {
   const lost = quorumLost(members);
   if (lost) return lost;
+  if (isFull(members)) return "etcd is full, and takes no writes.";
   const occupant = members.find((member) => isAtAddressOf(member, newcomer));
   if (occupant) return `${describeMember(occupant)} still has this node's address.`;
   const ailing = members.find((member) => isUnfinished(member) || member.health !== "healthy");

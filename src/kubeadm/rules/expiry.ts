@@ -29,10 +29,11 @@ function expireInitLock(controlPlane: ControlPlane): void {
   state.initLock = null;
 }
 
-/** A cluster that only ever had one machine, which its cloud says is gone, holds nothing that could be lost. */
+/** A cluster that only ever had one machine, which its cloud says is gone, and that has no backup, holds nothing that could be lost. */
 function reopenInit(controlPlane: ControlPlane): void {
   const founder = findNode(controlPlane, controlPlane.state.clusterInfo?.soleMember ?? null);
   if (!founder || !leavesInheritance(founder.removalCause)) return;
+  if (controlPlane.state.backups.lastGoodAt !== null || controlPlane.state.restoreId !== null) return;
   founder.membership = null;
   controlPlane.state = { ...initialState(), rollout: controlPlane.state.rollout, wasReopened: true };
   const message = `${founder.name} is gone, and no other node had been told to join it. Another may run init.`;

@@ -13,6 +13,7 @@ export type Disruption = { operation: Operation } & (
   | { change: "add"; node: KubeadmNode }
   | { change: "remove"; node: KubeadmNode; member: EtcdMember }
   | { change: "restart"; node: KubeadmNode | undefined }
+  | { change: "restore"; node: KubeadmNode }
 );
 
 export const preflightReasons = [
@@ -41,6 +42,8 @@ const HOLDERS: Record<Operation, (name: string) => string> = {
   "member-removal": (name) => `The etcd member of ${name} is being removed.`,
   retirement: (name) => `${name} is leaving etcd.`,
   rollout: (name) => `${name} is still at an earlier step.`,
+  defragmentation: (name) => `The etcd member of ${name} is being defragmented.`,
+  recovery: (name) => `The cluster is being restored on ${name}.`,
 };
 
 function* checkLock(controlPlane: ControlPlane, disruption: Disruption): Generator<PreflightFailure> {
@@ -88,6 +91,8 @@ function* checkReport(controlPlane: ControlPlane, disruption: Disruption): Gener
 function* checkAll(controlPlane: ControlPlane, disruption: Disruption): Generator<PreflightFailure> {
   if (controlPlane.paused) yield { reason: "Paused", message: "The cluster is paused." };
   yield* checkLock(controlPlane, disruption);
+  // It is for when none of the rest holds.
+  if (disruption.change === "restore") return;
   if (disruption.change === "restart") {
     // The node itself is left out: it may be what the last try broke.
     const others = joinedControlPlane(controlPlane).filter((node) => node !== disruption.node);

@@ -1,6 +1,8 @@
+import type { BackupPolicy } from "../../clusters/rules/backup-settings.ts";
 import type { ClusterSettings } from "../../clusters/rules/settings.ts";
 import type { ConfigurationState } from "../../configuration/rules/configuration.ts";
 import { unknownConfiguration } from "../../configuration/rules/configuration.ts";
+import type { Taint } from "../../lib/labels.ts";
 import type { Role } from "../../lib/names.ts";
 import type { Addressing } from "../../nodes/rules/addresses.ts";
 import type { ReportedNodeInfo } from "../../nodes/rules/node-info.ts";
@@ -12,6 +14,7 @@ import type { CertificateRequest } from "./certificate-requests.ts";
 import type { Component } from "./components.ts";
 import type { EtcdMember } from "./etcd.ts";
 import type { Membership } from "./membership.ts";
+import type { Voter } from "./voters.ts";
 
 // What Rollcall keeps of a cluster's control plane, and the facts that every decision about it starts from.
 
@@ -35,7 +38,7 @@ export interface Report {
   leaders: Leader[] | null;
 }
 
-export const operations = ["join", "member-removal", "retirement", "rollout"] as const;
+export const operations = ["join", "member-removal", "retirement", "rollout", "defragmentation", "recovery"] as const;
 export type Operation = (typeof operations)[number];
 
 /** The right to take a control-plane node or an etcd member out, or to add one. */
@@ -79,6 +82,24 @@ export interface OpenRollout {
   pausedAt: number | null;
 }
 
+export const backupCauses = ["schedule", "admin", "rollout", "restore"] as const;
+
+export interface BackupOrder {
+  id: string;
+  cause: (typeof backupCauses)[number];
+  askedAt: number;
+}
+
+export interface BackupProgress {
+  /** Only the first may be under way. */
+  queue: BackupOrder[];
+  lastGoodAt: number | null;
+  /** In a row. */
+  failures: number;
+  /** The schedule asks for none before this. */
+  retryAt: number;
+}
+
 /** One document per cluster, changed only by compare-and-swap. stored.ts has its keys and defaults. */
 export interface ControlPlaneState {
   initLock: { nodeId: string; endpoint: string; version: string | null; toldAt: number } | null;
@@ -105,6 +126,15 @@ export interface ControlPlaneState {
   /** Init has been reopened, and the add-ons have yet to be told that the cluster which had them is gone. */
   wasReopened: boolean;
   configuration: ConfigurationState;
+  /** As of the last report that found a quorum. */
+  voters: Voter[];
+  /** Of etcd, in any epoch. */
+  highestRevision: number;
+  backups: BackupProgress;
+  /** The restore that has not ended. */
+  restoreId: string | null;
+  /** No restore starts unasked before this. */
+  recoverAfter: number;
 }
 
 export function initialState(): ControlPlaneState {
@@ -126,7 +156,17 @@ export function initialState(): ControlPlaneState {
     certificateRequests: [],
     wasReopened: false,
     configuration: unknownConfiguration(),
+    voters: [],
+    highestRevision: 0,
+    backups: { queue: [], lastGoodAt: null, failures: 0, retryAt: 0 },
+    restoreId: null,
+    recoverAfter: 0,
   };
+}
+
+/** There only an agent's heartbeat gets an apiserver published: a Node that says Ready may be from restored data. */
+export function wasBuiltByRollcall({ configuration }: ControlPlaneState): boolean {
+  return configuration.immutable !== null;
 }
 
 export const retireOrders = ["retire", "destroy-cluster"] as const;
@@ -141,12 +181,16 @@ export interface NodeEdits {
   progress: string | null;
   /** The note says what the node waits for, so it stops being true when the node stops asking. */
   isWaiting: boolean;
+  isFenced: boolean;
 }
 
 export interface KubeadmNode extends Readonly<Assignee>, NodeEdits {
   readonly role: Role;
   readonly addresses: string[];
+  readonly taints: Taint[];
   readonly apiserverReady: boolean;
+  /** It says that it is in a Kubernetes cluster. */
+  readonly member: boolean;
   readonly kubeletVersion: string | null;
   readonly nodeInfo: ReportedNodeInfo | null;
   readonly nodeObject: NodeObjectStatus | null;
@@ -161,7 +205,7 @@ export function isMember<Node extends KubeadmNode>(node: Node): node is Node & M
 
 /** The facts that a decision starts from, which it edits as it goes. The caller stores the difference. */
 export interface ControlPlane extends TaskBoard {
-  readonly cluster: Readonly<ClusterSettings & Addressing>;
+  readonly cluster: Readonly<ClusterSettings & Addressing & { backupPolicy: BackupPolicy | null; epoch: number }>;
   /** Also where `bootstrap` is none: either way, the cluster is watched and not changed. */
   readonly paused: boolean;
   readonly policy: Policy;
@@ -170,7 +214,7 @@ export interface ControlPlane extends TaskBoard {
   state: ControlPlaneState;
 }
 
-export function findNode({ nodes }: ControlPlane, id: string | null): KubeadmNode | undefined {
+export function findNode({ nodes }: Pick<ControlPlane, "nodes">, id: string | null): KubeadmNode | undefined {
   return nodes.find((node) => node.id === id);
 }
 

@@ -4,13 +4,13 @@ import { roles } from "../../lib/names.ts";
 import type { Task } from "../../tasks/rules/task.ts";
 import { taskShape } from "../../tasks/rules/task.ts";
 import { componentKinds, componentNames } from "./components.ts";
-import { memberHealths } from "./etcd.ts";
+import { memberHealths, memberStatusShape } from "./etcd.ts";
 import type { StewardSlot } from "./format-1.ts";
 import { stewardSlotShape } from "./format-1.ts";
 import type { Membership } from "./membership.ts";
 import { repairs, retirementSteps } from "./membership.ts";
 import type { ControlPlaneState, Report } from "./state.ts";
-import { operations } from "./state.ts";
+import { backupCauses, initialState, operations } from "./state.ts";
 
 // The stored form of a control plane's state and of a membership. Add fields with a default; never rename a key.
 
@@ -22,7 +22,16 @@ const orNull = <Shape extends z.ZodType>(shape: Shape) => shape.nullable().defau
 const reportShape = z.object({
   at: time,
   members: z
-    .array(z.object({ id: text, name: text, peerUrl: text, isLearner: z.boolean(), health: z.enum(memberHealths) }))
+    .array(
+      z.object({
+        id: text,
+        name: text,
+        peerUrl: text,
+        isLearner: z.boolean(),
+        health: z.enum(memberHealths),
+        status: orNull(memberStatusShape),
+      }),
+    )
     .nullable(),
   complete: z.boolean(),
   leaders: orNull(z.array(z.object({ name: text, holder: text, renewTime: text, isRenewed: z.boolean() }))),
@@ -49,7 +58,14 @@ const joinShape = z.object({ nodeId: text, since: time, sealedKey: text.nullable
 
 const revisionShape = z.object({ digest: text, nodeDigests: z.record(z.enum(roles), text) });
 
-const configurationShape = z.object({
+const backupsShape = z.object({
+  queue: z.array(z.object({ id: text, cause: z.enum(backupCauses), askedAt: time })),
+  lastGoodAt: time.nullable(),
+  failures: z.int(),
+  retryAt: time,
+});
+
+export const configurationShape = z.object({
   running: revisionShape.nullable(),
   isUploaded: z.boolean(),
   earlier: texts,
@@ -80,6 +96,11 @@ const stateShape = z.object({
   signings: z.array(certificateRequestShape).default([]),
   wasReopened: z.boolean().default(false),
   configuration: configurationShape.default(unknownConfiguration),
+  voters: z.array(z.object({ memberId: text, nodeId: text.nullable() })).default([]),
+  highestRevision: z.number().default(0),
+  backups: backupsShape.default(() => initialState().backups),
+  restoreId: orNull(text),
+  recoverAfter: time.default(0),
 
   // Format 1 only.
   turn: orNull(joinShape),

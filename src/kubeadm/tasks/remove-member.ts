@@ -2,6 +2,7 @@ import { rfc3339 } from "../../lib/events.ts";
 import { describeMember, quorumOf } from "../rules/etcd.ts";
 import { memberRemovals } from "../rules/member-removal.ts";
 import { membersIn } from "../rules/steward.ts";
+import { forgetVoter } from "../rules/voters.ts";
 import type { TaskKind } from "../task-kind.ts";
 
 export const removeMemberTask: TaskKind = {
@@ -19,6 +20,8 @@ export const removeMemberTask: TaskKind = {
     })),
 
   disrupts: (controlPlane, { about }) => memberRemovals(controlPlane).find(({ node }) => node.id === about),
+
+  onDelivery: (controlPlane, { args }) => forgetVoter(controlPlane, args.id),
 
   onAnswer(controlPlane, task, { ok }) {
     if (!ok) return;

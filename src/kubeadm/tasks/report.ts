@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { versionShape, wordShape } from "../../lib/shape.ts";
-import { memberHealths, memberIdShape } from "../rules/etcd.ts";
+import { memberHealths, memberIdShape, memberStatusShape } from "../rules/etcd.ts";
 import { observeLeaders } from "../rules/leaders.ts";
 import { REPORT_VERB } from "../rules/lock.ts";
 import { observeMembers, reportNeed } from "../rules/report.ts";
 import { approvesServingCertificates } from "../rules/serving-requests.ts";
 import type { ControlPlane } from "../rules/state.ts";
+import { rememberVoters } from "../rules/voters.ts";
 import type { TaskKind } from "../task-kind.ts";
 
 const result = z.object({
@@ -18,6 +19,7 @@ const result = z.object({
         peerUrl: wordShape,
         isLearner: z.boolean(),
         health: z.enum(memberHealths),
+        status: memberStatusShape.nullable().default(null),
       }),
     )
     .max(64)
@@ -61,6 +63,8 @@ export const reportTask: TaskKind<ControlPlane, z.infer<typeof result>> = {
     };
     state.hasServingRequests = hasServingRequests;
     if (apiserverVersions.length > 0) state.apiserverVersions = apiserverVersions;
-    if (members) observeMembers(controlPlane, members);
+    if (!members) return;
+    observeMembers(controlPlane, members);
+    rememberVoters(controlPlane, members);
   },
 };

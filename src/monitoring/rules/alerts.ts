@@ -25,8 +25,8 @@ function ofControlPlane({ cluster, conditions, apiservers, nodes }: Overview): (
     conditions.includes("quorum") && {
       level: "bad",
       title: "etcd has lost quorum",
-      detail: "Rollcall changes nothing until a member returns or you restore a snapshot.",
-      command: commands.describeCluster(cluster.name),
+      detail: "Start the members that are down. If they are gone for good, restore the cluster.",
+      command: commands.restore(cluster.name),
     },
     apiservers?.stale === true && {
       level: "bad",
@@ -44,6 +44,57 @@ function ofControlPlane({ cluster, conditions, apiservers, nodes }: Overview): (
       title: silent === 1 ? "A control-plane node is silent" : `${silent} control-plane nodes are silent`,
       detail: "A silent node keeps its etcd seat until its cloud says that the machine is gone.",
     },
+  ];
+}
+
+function ofLoss({ cluster, conditions, isRestoring }: Overview): (Alert | false)[] {
+  return [
+    conditions.includes("etcd-split") && {
+      level: "bad",
+      title: "Two etcd clusters are serving",
+      detail:
+        "Control-plane nodes report different etcd cluster ids, and each side takes writes. Stop all but one side.",
+      command: commands.getEvents(cluster.name),
+    },
+    isRestoring && {
+      level: "bad",
+      title: "The cluster is being restored",
+      detail: "Its API may be down until that ends.",
+      command: commands.getRestores(cluster.name),
+    },
+    !isRestoring &&
+      conditions.includes("control-plane-lost") && {
+        level: "bad",
+        title: "The control plane is lost",
+        detail: "Too many of its machines are gone for etcd's quorum to return.",
+        command: commands.restore(cluster.name),
+      },
+    conditions.includes("etcd-full") && {
+      level: "bad",
+      title: "etcd is full",
+      detail:
+        "It takes no writes. Rollcall defragments it and clears the alarm. If that is not enough, delete objects.",
+      command: commands.describeCluster(cluster.name),
+    },
+  ];
+}
+
+function ofBackups({ cluster, conditions, lastBackupAt }: Overview): (Alert | false)[] {
+  return [
+    conditions.includes("backups-overdue") && {
+      level: "bad",
+      title: "Backups are overdue",
+      detail:
+        lastBackupAt === null ? "There is no good backup." : `The last good backup is of ${rfc3339(lastBackupAt)}.`,
+      command: commands.getBackups(cluster.name),
+    },
+    conditions.includes("backups-unconfigured") &&
+      !cluster.backupPolicy && {
+        level: "warn",
+        title: "No backups",
+        detail: "The cluster has no backup policy, so it cannot outlast the loss of its control plane.",
+        command: commands.createBackupPolicy(cluster.name),
+      },
   ];
 }
 
@@ -135,7 +186,9 @@ function ofRollcall({ integrations }: Overview, reconcilers: ReconcilerHealth[])
 /** The worst first. */
 export function alertsOf(overview: Overview, reconcilers: ReconcilerHealth[]): Alert[] {
   return [
+    ...ofLoss(overview),
     ...ofControlPlane(overview),
+    ...ofBackups(overview),
     ...ofCertificates(overview),
     ...ofRoll(overview),
     ofRollout(overview),

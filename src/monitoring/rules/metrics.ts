@@ -27,6 +27,13 @@ function ofEtcd(read: (quorum: ReturnType<typeof quorumOf>, ageSeconds: number) 
     report?.members?.length ? [[read(quorumOf(report.members), (now - report.at) / 1000)]] : [];
 }
 
+function ofMembers(pick: (...values: number[]) => number, field: "dbSize" | "quota"): Metric["samples"] {
+  return ({ report }) => {
+    const values = report?.members?.flatMap(({ status }) => status?.[field] ?? []) ?? [];
+    return values.length > 0 ? [[pick(...values)]] : [];
+  };
+}
+
 function ofPools(read: (family: string, total: number, subject: Subject) => Sample[]): Metric["samples"] {
   return (subject) => capacityOf(subject.cluster, []).flatMap(({ family, total }) => read(family, total, subject));
 }
@@ -83,9 +90,38 @@ const metrics: Record<string, Metric> = {
   etcd_healthy_voters: { help: "Healthy voters in the last report.", samples: ofEtcd(({ healthy }) => healthy) },
   etcd_report_age_seconds: { help: "Time since the last report of etcd.", samples: ofEtcd((_, age) => age) },
   etcd_quorum_lost: {
-    help: "Whether the last report that could read etcd found no quorum.",
-    samples: ({ conditions }) => [[conditions.includes("quorum")]],
+    help: "Whether the last report that could read etcd found no quorum, or too many voters are gone for one.",
+    samples: ({ conditions }) => [[conditions.includes("quorum") || conditions.includes("control-plane-lost")]],
   },
+  control_plane_lost: {
+    help: "Whether only a restore can bring the control plane back.",
+    samples: ({ conditions }) => [[conditions.includes("control-plane-lost")]],
+  },
+  etcd_split: {
+    help: "Whether control-plane nodes report different etcd cluster ids.",
+    samples: ({ conditions }) => [[conditions.includes("etcd-split")]],
+  },
+  etcd_full: {
+    help: "Whether etcd has its NOSPACE alarm up.",
+    samples: ({ conditions }) => [[conditions.includes("etcd-full")]],
+  },
+  etcd_db_size_bytes: {
+    help: "The largest member's database in the last report.",
+    samples: ofMembers(Math.max, "dbSize"),
+  },
+  etcd_quota_bytes: { help: "The smallest member's quota in the last report.", samples: ofMembers(Math.min, "quota") },
+  backup_interval_seconds: {
+    help: "The time between backups. It is 0 for a kubeadm cluster that has no backup policy.",
+    samples: ({ cluster }) => (cluster.bootstrap === "kubeadm" ? [[cluster.backupPolicy?.everySeconds ?? 0]] : []),
+  },
+  backup_age_seconds: {
+    help: "Time since the last good backup or, before the first, since the policy was made.",
+    samples({ cluster, lastBackupAt, now }) {
+      const since = lastBackupAt ?? cluster.backupPolicy?.createdAt;
+      return since === undefined ? [] : [[(now - since) / 1000]];
+    },
+  },
+  restoring: { help: "Whether a restore is under way.", samples: ({ isRestoring }) => [[isRestoring]] },
   certificate_expiry_seconds: {
     help: "Time until the first of the reported certificates of a kind expires.",
     samples: ({ certificates, now }) =>

@@ -1,3 +1,4 @@
+import type { BackupPolicy } from "../../clusters/rules/backup-settings.ts";
 import type { ClusterSettings } from "../../clusters/rules/settings.ts";
 import type { Report } from "../../kubeadm/rules/state.ts";
 import type { Family } from "../../lib/cidr.ts";
@@ -38,10 +39,12 @@ export interface Integration {
 
 /** What the metrics and the dashboard say of a cluster. Its size does not grow with the number of nodes. */
 export interface Overview {
-  cluster: ClusterSettings & { name: string; createdAt: number };
+  cluster: ClusterSettings & { name: string; createdAt: number; backupPolicy: BackupPolicy | null; epoch: number };
   nodes: NodeTally[];
   apiservers: ApiserverList | undefined;
   report: Report | null;
+  lastBackupAt: number | null;
+  isRestoring: boolean;
   /** The subjects of the conditions that were last announced as not well. */
   conditions: string[];
   certificates: CertificateTally[];

@@ -12,6 +12,8 @@ export interface Topic {
 const { describeCluster, describeNode, getCertificates, getEvents, getNodes, getTasks, rolloutStatus, upgradeStatus } =
   commands;
 
+const { getBackups, getRestores, restore, createBackupPolicy } = commands;
+
 const aboutNodes =
   (otherwise: (cluster: string) => string): Topic["next"] =>
   (cluster, node) =>
@@ -19,7 +21,14 @@ const aboutNodes =
 
 /** `ControlPlaneSilent` is no event of its own: it is `NodeSilent` or `NodeStopped` about a control-plane node. */
 const table = {
+  EtcdSplit: { title: "Two etcd clusters are serving", next: getNodes },
+  ControlPlaneLost: { title: "The control plane is lost", next: restore },
   QuorumLost: { title: "etcd has lost quorum", next: describeCluster },
+  RecoveryHeld: { title: "Automatic recovery is held", next: restore },
+  RestoreFailed: { title: "Restore failed", next: getRestores },
+  RestoreStuck: { title: "Restore is stuck", next: getRestores },
+  RestoreStarted: { title: "Restore started", next: getRestores },
+  EtcdFull: { title: "etcd is full", next: describeCluster },
   ClusterDisrupted: { title: "Cluster disrupted", next: getNodes },
   ApiserversStale: { title: "No apiserver is healthy", next: describeCluster },
   ControlPlaneSilent: { title: "Control-plane node silent", next: aboutNodes(getNodes) },
@@ -28,6 +37,8 @@ const table = {
   ControlPlaneDegraded: { title: "Control-plane node degraded", next: aboutNodes(getNodes) },
   CertificatesExpiring: { title: "Certificates are about to expire", next: getCertificates },
   CertificateAuthorityExpiring: { title: "A CA is about to expire", next: getCertificates },
+  BackupsOverdue: { title: "Backups are overdue", next: getBackups },
+  BackupDamaged: { title: "A backup is damaged", next: getBackups },
   UpgradeFailed: { title: "Upgrade failed", next: upgradeStatus },
   ConfigurationRolloutFailed: { title: "Configuration rollout failed", next: rolloutStatus },
   CertificateRolloutFailed: { title: "Certificate renewal failed", next: rolloutStatus },
@@ -42,6 +53,8 @@ const table = {
   JoinFailed: { title: "Join failed", next: aboutNodes(getEvents) },
   JoinRefused: { title: "Join refused", next: aboutNodes(getEvents) },
   JoinExpired: { title: "Join timed out", next: aboutNodes(getEvents) },
+  RestoreCompleted: { title: "Restore completed", next: describeCluster },
+  BackupsRecovered: { title: "Backups are on time again", next: getBackups },
   QuorumRestored: { title: "etcd has quorum again", next: describeCluster },
   ClusterRecovered: { title: "Cluster recovered", next: getNodes },
 
@@ -51,6 +64,10 @@ const table = {
   NodeKept: { title: "Node kept", next: aboutNodes(getNodes), optIn: true },
   ReplacementRefused: { title: "Replacement refused", next: aboutNodes(getEvents), optIn: true },
   RetirementStopped: { title: "Retirement stopped", next: aboutNodes(getEvents), optIn: true },
+  BackupsUnconfigured: { title: "No backup policy", next: createBackupPolicy, optIn: true },
+  BackupFailed: { title: "Backup failed", next: getBackups, optIn: true },
+  BackupDownloaded: { title: "Backup downloaded", next: getEvents, optIn: true },
+  BackupKeyExported: { title: "Backup key exported", next: getEvents, optIn: true },
   TaskFailed: { title: "Task failed", next: getEvents, optIn: true },
   CloudUnavailable: { title: "Cloud account failing", next: getEvents, optIn: true },
   PodCIDRsLow: { title: "Pod blocks running low", next: describeCluster, optIn: true },

@@ -1,5 +1,6 @@
 import { and, asc, eq, inArray, type SQL, sql } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { backupSubjects } from "../../backups/rules/conditions.ts";
 import type { Cluster } from "../../db/clusters.ts";
 import type { Db } from "../../db/db.ts";
 import { trafficBindings } from "../../db/endpoint-schema.ts";
@@ -28,7 +29,13 @@ import { statusAt } from "./status.ts";
 type Scope = (cluster: SQLiteColumn) => SQL | undefined;
 
 const count = sql<number>`count(*)`.as("count");
-const SUBJECTS = ["disruption", "quorum", "reports", ...families.map((family) => `pod-cidrs/${family}`)];
+const SUBJECTS = [
+  "disruption",
+  "quorum",
+  "reports",
+  ...backupSubjects,
+  ...families.map((family) => `pod-cidrs/${family}`),
+];
 
 function tallyNodes(db: Db, scope: Scope, now: number) {
   const { cluster, role, keptBecause, removalCause } = nodes;
@@ -80,7 +87,12 @@ function selectReports(db: Db, scope: Scope) {
   const report = sql`state -> 'report'`
     .mapWith((text: string): Report | null => readReport(JSON.parse(text)))
     .as("report");
-  return db.select({ cluster: controlPlanes.cluster, report }).from(controlPlanes).where(scope(controlPlanes.cluster));
+  const lastBackupAt = sql<number | null>`state ->> '$.backups.lastGoodAt'`.as("last_backup_at");
+  const restoreId = sql<string | null>`state ->> 'restoreId'`.as("restore_id");
+  return db
+    .select({ cluster: controlPlanes.cluster, report, lastBackupAt, restoreId })
+    .from(controlPlanes)
+    .where(scope(controlPlanes.cluster));
 }
 
 function selectIntegrations(
@@ -162,6 +174,8 @@ export async function readOverviews(db: Db, now: number, only?: string): Promise
     certificates: of.certificates(cluster.name),
     apiservers: of.lists(cluster.name)[0],
     report: of.reports(cluster.name)[0]?.report ?? null,
+    lastBackupAt: of.reports(cluster.name)[0]?.lastBackupAt ?? null,
+    isRestoring: of.reports(cluster.name)[0]?.restoreId != null,
     conditions: of.conditions(cluster.name).map(({ subject }) => subject),
     podBlocks: of.blocks(cluster.name),
     runs: of.runs(cluster.name),

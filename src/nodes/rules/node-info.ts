@@ -20,6 +20,10 @@ export interface NodeInfo {
   certificates: Certificate[];
   /** What keeps the node from doing its job, as its agent sees it. */
   problem: NodeProblem | null;
+  /** Nothing of a control plane from before this epoch runs on it. */
+  epoch: number | null;
+  /** Of the member on this node. */
+  etcdClusterId: string | null;
 }
 
 export interface NodeProblem {

@@ -29,6 +29,8 @@ export interface StoredHeartbeat extends Pick<Node, "cluster" | "role" | "provid
   bootstrap: Cluster["bootstrap"];
   primaryFamily: Family | null;
   nodeAddressCidrs: string[];
+  epoch: number;
+  servedEpoch: number;
   /** Rollcall has accepted that the node is in the cluster. */
   joined: boolean;
   /** It has an open task, or an order of format 1 that has yet to become one. */
@@ -51,12 +53,12 @@ function heardAt(now: number | SQL): { writtenOff: false; lastSeen: SQL; heardSi
 /** Heartbeats on behalf of nodes that have no agent. */
 export function recordStandIns(
   db: Db,
-  beats: { id: string; ready: boolean }[],
+  beats: { id: string; ready: boolean; mayServe: boolean }[],
   intervalSeconds: number,
   now: number,
 ): Statement[] {
-  const apiserverReady = sql`role = 'control-plane' and addresses != '[]' and value ->> 1`;
-  return rowSets(beats.map(({ id, ready }) => [id, ready])).map((rows) =>
+  const apiserverReady = sql`role = 'control-plane' and not is_fenced and addresses != '[]' and value ->> 1 and value ->> 2`;
+  return rowSets(beats.map(({ id, ready, mayServe }) => [id, ready, mayServe])).map((rows) =>
     db
       .update(nodes)
       .set({ ...heardAt(now), intervalSeconds, ready: sql`value ->> 1`, apiserverReady })
@@ -115,6 +117,7 @@ const inPrimaryOrder = sql`case when ${reordered} is not null and iif(instr(${re
 const assignments = {
   ...Object.fromEntries(FIELDS.map((field, index) => [field, sql`coalesce(${cell(index + 2)}, ${nodes[field]})`])),
   addresses: sql`coalesce(${inPrimaryOrder}, ${cell(FIELDS.indexOf("addresses") + 2)}, ${nodes.addresses})`,
+  apiserverReady: sql`not is_fenced and coalesce(${cell(FIELDS.indexOf("apiserverReady") + 2)}, ${nodes.apiserverReady})`,
   ...heardAt(cell(1)),
   intervalSeconds: sql`iif(role = 'control-plane', min(${told}, ${CONTROL_PLANE_HEARTBEAT_SECONDS}), ${told})`,
 };
@@ -128,15 +131,21 @@ type StoredRow = [
   hasTask: 0 | 1,
   joined: 0 | 1,
   apiserversVersion: number,
-  ofCluster: [Cluster["bootstrap"], primaryFamily: Family | null, nodeAddressCidrs: string[]],
+  ofCluster: [
+    Cluster["bootstrap"],
+    primaryFamily: Family | null,
+    nodeAddressCidrs: string[],
+    epoch: number,
+    servedEpoch: number,
+  ],
 ];
 
 function readRow(text: string): StoredHeartbeat & { id: string } {
   const row: StoredRow = JSON.parse(text);
   const [id, cluster, role, providerId, intervalSeconds, hasTask, joined, apiserversVersion, ofCluster] = row;
-  const [bootstrap, primaryFamily, nodeAddressCidrs] = ofCluster;
+  const [bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch] = ofCluster;
   const ofNode = { id, cluster, role, providerId, intervalSeconds, hasTask: hasTask === 1, joined: joined === 1 };
-  return Object.assign(ofNode, { apiserversVersion, bootstrap, primaryFamily, nodeAddressCidrs });
+  return Object.assign(ofNode, { apiserversVersion, bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch });
 }
 
 // One short cell a row: on its way from D1, each cell is checked and copied several times.
@@ -144,7 +153,7 @@ const stored = sql`json_array(id, cluster, role, provider_id, interval_seconds,
   retire_order is not null or errand is not null or exists (select 1 from tasks where node_id = nodes.id and ${isOpenTaskRow}),
   iif(${hasJoined}, 1, 0),
   (select version from apiserver_lists where apiserver_lists.cluster = nodes.cluster),
-  json((select json_array(bootstrap, primary_family, json(node_address_cidrs)) from clusters where clusters.name = nodes.cluster)))`.mapWith(
+  json((select json_array(bootstrap, primary_family, json(node_address_cidrs), epoch, served_epoch) from clusters where clusters.name = nodes.cluster)))`.mapWith(
   readRow,
 );
 

@@ -4,7 +4,7 @@ import { joinedControlPlane } from "../../../kubeadm/rules/state.ts";
 import { reportedConfiguration } from "../../../nodes/rules/node-info.ts";
 import type { Action, PlannedNode, RollingOut, RolloutKind, StepRun } from "../rollout.ts";
 import { isOpen } from "../rollout.ts";
-import { snapshotEtcd } from "../snapshot.ts";
+import { backUp, snapshotEtcd, withBackup } from "../snapshot.ts";
 import { addStepFirst, putBack } from "../steps.ts";
 import type { ConfigurationRequest } from "./plan.ts";
 import { nodeStep, planConfiguration, whyCannotConfigure } from "./plan.ts";
@@ -12,6 +12,7 @@ import { nodeStep, planConfiguration, whyCannotConfigure } from "./plan.ts";
 // A pass goes over the control plane, and is then uploaded, from when on a node that joins gets it too.
 
 const actions: Record<string, Action> = {
+  "back-up": backUp,
   "snapshot-etcd": snapshotEtcd,
   "configure-node": {
     phases: [{ name: "configure", minutes: 45 }],
@@ -100,7 +101,7 @@ export const configurationKind: RolloutKind<ConfigurationRequest> = {
   title: ({ version }) => `rollout of configuration ${version}`,
   actions,
   nodeAction: "configure-node",
-  plan: planConfiguration,
+  plan: (controlPlane, nodes, request) => withBackup(controlPlane, planConfiguration(controlPlane, nodes, request)),
 
   onStart({ state }, request) {
     const passes = request.passes.map(({ settings: _, ...pass }) => pass);

@@ -6,7 +6,7 @@ import { isOlder, readBuild, readVersion, versionForNewNodes } from "../../../li
 import { Problem, quote } from "../../../lib/problem.ts";
 import type { Action, RollingOut, RolloutKind, StepRun } from "../rollout.ts";
 import { DRAIN, HEALTH, isOpen, stages } from "../rollout.ts";
-import { snapshotEtcd } from "../snapshot.ts";
+import { backUp, snapshotEtcd, withBackup } from "../snapshot.ts";
 import { addStep } from "../steps.ts";
 import { whyUnable, withRequirements } from "./machines.ts";
 import { isByParts, isStaticPart, planUpgrade, type upgradeActions } from "./plan.ts";
@@ -24,7 +24,8 @@ function parseTarget(text: string): Version {
   return target;
 }
 
-const actions: Record<(typeof upgradeActions)[number], Action> = {
+const actions: Record<(typeof upgradeActions)[number] | "back-up", Action> = {
+  "back-up": backUp,
   "snapshot-etcd": snapshotEtcd,
   "upgrade-control-plane": {
     phases: [{ name: "control-plane", minutes: 45 }],
@@ -103,7 +104,7 @@ export const upgradeKind: RolloutKind<UpgradeRequest> = {
     const build = readBuild(version.trim());
     const plan = planUpgrade({ ...facts, isKubeadm: kubeadm !== null, build }, parseTarget(version));
     const etcd = { pinnedTag: pinnedEtcdTag, isLeftAlone: isByParts(components) };
-    return withReadiness(withRequirements(plan, nodes, etcd), nodes, controlPlane);
+    return withBackup(controlPlane, withReadiness(withRequirements(plan, nodes, etcd), nodes, controlPlane));
   },
 
   onStart(_, { version }) {
