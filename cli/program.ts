@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from "commander";
 import { VERSION } from "../src/lib/version.ts";
 import { addAdopt } from "./commands/adopt.ts";
+import { addBackup } from "./commands/backup.ts";
 import { addClusterActions } from "./commands/cluster-actions.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDeploy, deploymentName } from "./commands/deploy.ts";
@@ -9,6 +10,7 @@ import { addDiff } from "./commands/diff.ts";
 import { addGet } from "./commands/get.ts";
 import { addKubeconfig } from "./commands/kubeconfig.ts";
 import { addNodeActions } from "./commands/node-actions.ts";
+import { addRestore } from "./commands/restore.ts";
 import { addRollout, addUpgrade } from "./commands/rollout.ts";
 import { addSave } from "./commands/save.ts";
 import { addServe } from "./commands/serve.ts";
@@ -24,7 +26,7 @@ const GROUPS = {
   "Running Rollcall:": [addServe, addDeploy],
   "Looking:": [addGet, addDescribe, addDiff],
   "Changing:": [addSave, addDelete, addNodeActions, addClusterActions],
-  "Kubernetes:": [addAdopt, addKubeconfig, addUpgrade, addRollout],
+  "Kubernetes:": [addAdopt, addKubeconfig, addUpgrade, addRollout, addBackup, addRestore],
 };
 
 export function buildProgram(io: Io): { program: Command; session: Session } {

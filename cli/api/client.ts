@@ -73,11 +73,24 @@ export class Client {
   async text(call: Call): Promise<string> {
     const { status, text } = await this.#exchange(call);
     if (status < 300) return text;
+    throw this.#refusal(status, text);
+  }
+
+  /** For a reply that is too large to hold, and may take any time. */
+  async stream(path: string): Promise<AsyncIterable<Uint8Array>> {
+    const response = await this.#request({ method: "GET", path }, null).catch((error: unknown) => {
+      throw this.#noAnswer(error);
+    });
+    if (response.status !== 200 || !response.body) throw this.#refusal(response.status, await response.text());
+    return response.body;
+  }
+
+  #refusal(status: number, text: string): ApiError {
     const isPassing = status === 429 || status >= 500;
     const { code, detail, commandDetail }: Partial<Record<keyof WireProblem, unknown>> = Object(parseReply(text));
-    if (typeof code !== "string" || typeof detail !== "string") throw this.#stranger(`HTTP ${status}`, isPassing);
+    if (typeof code !== "string" || typeof detail !== "string") return this.#stranger(`HTTP ${status}`, isPassing);
     const message = typeof commandDetail === "string" ? commandDetail : detail;
-    throw new ApiError(code, message, isPassing && code !== "not_configured");
+    return new ApiError(code, message, isPassing && code !== "not_configured");
   }
 
   async send<Reply>(call: Call): Promise<Reply> {
@@ -110,22 +123,30 @@ export class Client {
     return all;
   }
 
-  async #exchange(call: Call): Promise<{ status: number; text: string }> {
+  #request(call: Call, signal: AbortSignal | null): Promise<Response> {
     const { method, body = null } = call;
+    return fetch(`${this.url}${targetOf(call)}`, {
+      method,
+      headers: this.#token ? { authorization: `Bearer ${this.#token}` } : {},
+      body: body === null || typeof body === "string" ? body : JSON.stringify(body),
+      redirect: "manual",
+      signal,
+    });
+  }
+
+  async #exchange(call: Call): Promise<{ status: number; text: string }> {
     try {
-      const response = await fetch(`${this.url}${targetOf(call)}`, {
-        method,
-        headers: this.#token ? { authorization: `Bearer ${this.#token}` } : {},
-        body: body === null || typeof body === "string" ? body : JSON.stringify(body),
-        redirect: "manual",
-        signal: AbortSignal.timeout(TIMEOUT_SECONDS * 1000),
-      });
+      const response = await this.#request(call, AbortSignal.timeout(TIMEOUT_SECONDS * 1000));
       return { status: response.status, text: await response.text() };
     } catch (error) {
-      const { cause } = Object(error);
-      const why = cause?.message || cause?.code || messageOf(error);
-      throw new ApiError("no_answer", `No answer from ${this.url}: ${why}`, true);
+      throw this.#noAnswer(error);
     }
+  }
+
+  #noAnswer(error: unknown): ApiError {
+    const { cause } = Object(error);
+    const why = cause?.message || cause?.code || messageOf(error);
+    return new ApiError("no_answer", `No answer from ${this.url}: ${why}`, true);
   }
 
   #stranger(what: string, isPassing: boolean): ApiError {

@@ -2,6 +2,11 @@
 // add fields and enum values: a command must print a value that it does not know, and `-o json` passes on everything.
 export type { WireAdoption as Adoption } from "../../src/api/adoption.ts";
 export type { WireApiservers as Apiservers } from "../../src/api/apiservers.ts";
+export type {
+  WireBackup as Backup,
+  WireBackupKeys as BackupKeys,
+  WireBackupPolicy as BackupPolicy,
+} from "../../src/api/backups.ts";
 export type { WireCertificate as Certificate } from "../../src/api/certificates.ts";
 export type { WireCloudAccount as CloudAccount } from "../../src/api/cloud-accounts.ts";
 export type {
@@ -19,6 +24,7 @@ export type { Page } from "../../src/api/paging.ts";
 export type { WirePool as Pool } from "../../src/api/pools.ts";
 export type { WireTargets as Targets } from "../../src/api/prometheus.ts";
 export type { WireReservedIp as ReservedIp } from "../../src/api/reserved-ip.ts";
+export type { WireRestore as Restore, WireRestorePlan as RestorePlan } from "../../src/api/restores.ts";
 export type {
   WirePlan as Plan,
   WireRollout as Rollout,

@@ -19,12 +19,13 @@ interface Deletion {
 const DELETIONS: Deletion[] = [
   {
     kind: kinds.cluster,
-    consequence: "Its tokens, accounts and history are lost.",
+    consequence: "Its tokens, accounts and history are lost, and so is the key to its backups.",
     further: {
       flag: "--force",
       parameter: "force",
       help: "even if it has nodes",
-      consequence: "Its nodes, tokens, accounts and history are forgotten. No machine is touched.",
+      consequence:
+        "Its nodes, tokens, accounts and history are forgotten, and the key to its backups. No machine is touched.",
     },
   },
   {
@@ -51,6 +52,7 @@ const DELETIONS: Deletion[] = [
   { kind: kinds.pool, consequence: "Its targets stay as they are." },
   { kind: kinds.dns, consequence: "Its records stay as they are." },
   { kind: kinds.manifest, consequence: "Its objects stay in the cluster." },
+  { kind: kinds.backupPolicy, consequence: "No more backups are taken. Those that exist are kept." },
   { kind: kinds.webhook, consequence: "Its URL and secret are lost." },
 ];
 

@@ -2,12 +2,32 @@ import { formatWindow } from "../../src/clusters/rules/maintenance-window.ts";
 import { clusterPath } from "../api/client.ts";
 import type { Apiservers, ClusterDetail, Event, Node, Page, Plan } from "../api/replies.ts";
 import { changeLines, restartLines } from "../output/changes.ts";
-import { age, align, fields, moment, pairs, section, status, trouble } from "../output/layout.ts";
+import {
+  age,
+  align,
+  type Cell,
+  fields,
+  moment,
+  pairs,
+  section,
+  size,
+  status,
+  timeSpan,
+  trouble,
+} from "../output/layout.ts";
 import type { Line } from "../output/terminal.ts";
 import type { Session } from "../session.ts";
 import { timeline } from "./describe-node.ts";
 
 const MOST_SHOWN = 10;
+
+function backups({ bootstrap, backups }: ClusterDetail): Cell {
+  if (bootstrap !== "kubeadm" || !backups) return undefined;
+  if (backups.everySeconds === null)
+    return { text: "none are taken. Run: rollcall create backup-policy", tone: "yellow" };
+  const last = backups.lastGoodAt ? `the last good one is ${age(backups.lastGoodAt)} old` : "there is no good one";
+  return `every ${timeSpan(backups.everySeconds * 1000)}, and ${last}`;
+}
 
 function settings(cluster: ClusterDetail, nodes: Node[]): Line[] {
   const counts = [...Map.groupBy(nodes, (node) => node.status)].map(([word, { length }]) => `${length} ${word}`);
@@ -31,6 +51,9 @@ function settings(cluster: ClusterDetail, nodes: Node[]): Line[] {
     Versions: cluster.controlPlane?.apiserverVersions,
     Steward: cluster.controlPlane?.steward,
     Lock: lock ? `${lock.operation} of ${lock.node}, for ${age(lock.since)}` : undefined,
+    Backups: backups(cluster),
+    "Automatic recovery": cluster.bootstrap === "kubeadm" ? cluster.recovery?.automatic : undefined,
+    Epoch: cluster.controlPlane?.epoch || undefined,
     "Renew certificates": cluster.renewCertificates ?? undefined,
     "Maintenance window": cluster.maintenanceWindow ? formatWindow(cluster.maintenanceWindow) : undefined,
     Policy: pairs(cluster.policy).join(" "),
@@ -44,8 +67,12 @@ function etcd({ controlPlane }: ClusterDetail): Line[] {
   const rows = members.map((member) => [
     member.name,
     status(member.health),
-    member.isLearner ? "learner" : "voter",
+    member.isLearner ? "learner" : member.status?.isLeader ? "leader" : "voter",
     member.peerUrl,
+    member.status
+      ? `${size(member.status.dbSize)} of ${size(member.status.quota) ?? "?"}, ${size(member.status.dbSizeInUse)} in use`
+      : " ",
+    trouble(member.status?.alarms.join() || null) ?? " ",
   ]);
   const summary = quorum ? "Quorum holds" : { text: "QUORUM IS LOST", tone: "red" as const };
   return [[summary, `, as reported ${age(reportedAt)} ago.`], ...align(rows)];

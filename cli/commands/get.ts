@@ -5,6 +5,7 @@ import type { Apiservers, Certificate, Event, Node } from "../api/replies.ts";
 import { UsageError } from "../errors.ts";
 import { once, wholeNumber, withExamples } from "../options.ts";
 import type { Column } from "../output/layout.ts";
+import { backupColumns, backupPolicyColumns, restoreColumns } from "../resources/backups.ts";
 import * as columns from "../resources/columns.ts";
 import { getOne, type Kind, kindCommand, kinds, pathOf } from "../resources/kinds.ts";
 import { type ListOptions, printListing, withListOptions } from "../resources/listing.ts";
@@ -126,6 +127,9 @@ export function addGet(program: Command, session: Session): void {
   addKind(get, session, kinds.task, columns.taskColumns);
   addKind(get, session, kinds.rollout, columns.rolloutColumns);
   addKind(get, session, kinds.upgrade, columns.upgradeColumns);
+  addKind(get, session, kinds.backup, backupColumns);
+  addKind(get, session, kinds.backupPolicy, backupPolicyColumns);
+  addKind(get, session, kinds.restore, restoreColumns);
   addGetPrometheus(get, session);
   withExamples(
     get,

@@ -78,6 +78,7 @@ async function save(session: Session, verb: Verb, form: Form, command: Command):
   if (pending) session.out.note(pending);
   const missing = reply && !before && form.missing?.(reply);
   if (missing) session.out.warn(missing);
+  if (reply && !before) session.out.note(...(form.advice?.(reply) ?? []));
   if (typeof reply?.secret === "string" && !isStructured(options.output)) {
     session.out.print(`Its signing secret, shown this once: ${reply.secret}`);
   }

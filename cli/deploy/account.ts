@@ -9,6 +9,12 @@ interface Database {
   name: string;
 }
 
+const BUCKET_IS_OURS = "10004";
+const NO_R2: Record<string, string> = {
+  "10042": "R2 is not enabled for this account",
+  "10000": "these credentials may not use R2",
+};
+
 /** A list that cannot be read is an error, and never an empty list. */
 function parseList<Item extends { name: string }>(text: string, what: string): Item[] {
   try {
@@ -62,6 +68,24 @@ export class Account {
   /** From here on, the database is this one, whatever happens to its name. */
   pinDatabase(id: string): void {
     this.#database.database_id = id;
+  }
+
+  /** Makes the backups' bucket unless it exists. Returns why the account cannot have one, if it cannot. */
+  async ensureBucket(): Promise<string | undefined> {
+    const name = this.#config.r2_buckets?.[0]?.bucket_name;
+    if (!name) return "wrangler.toml names no bucket";
+    try {
+      await this.#run(["r2", "bucket", "create", name, "--update-config=false"]);
+      return undefined;
+    } catch (error) {
+      const [, code = ""] = (error instanceof WranglerError && /\[code: (\d+)\]/.exec(error.message)) || [];
+      if (code !== BUCKET_IS_OURS && !NO_R2[code]) throw error;
+      return NO_R2[code];
+    }
+  }
+
+  leaveOutBucket(): void {
+    this.#config.r2_buckets = [];
   }
 
   async migrate(): Promise<void> {

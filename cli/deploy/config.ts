@@ -39,6 +39,9 @@ export function deploymentConfig(base: Unstable_RawConfig, choices: Choices, sav
     d1_databases: databases.map(({ database_id, ...database }) =>
       name === DEFAULT_DEPLOYMENT && database_id ? { ...database, database_id } : { ...database, database_name: name },
     ),
+    r2_buckets: (base.r2_buckets ?? []).map((bucket) =>
+      name === DEFAULT_DEPLOYMENT ? bucket : { ...bucket, bucket_name: `${name}-backups` },
+    ),
     vars: Object.fromEntries(
       Object.entries(vars).map(([setting, value]) => [setting, chosen(`VAR_${setting}`) ?? value]),
     ),

@@ -55,6 +55,19 @@ async function inspectAccount(account: Account, saved: SecretsFile, name: string
   return { databaseId, secretNames: secretNames ?? [] };
 }
 
+/** A deployment that has had its bucket never goes on without: its backups would stop. */
+async function provideBucket({ out }: Session, account: Account, saved: SecretsFile): Promise<void> {
+  const obstacle = await account.ensureBucket();
+  if (!obstacle) return void (await saved.set("HAS_BUCKET", "true"));
+  if (saved.get("HAS_BUCKET") === "true") {
+    throw new Error(
+      `This deployment keeps backups in R2, but ${obstacle}. To go on without, delete the line HAS_BUCKET from ${saved.path}.`,
+    );
+  }
+  account.leaveOutBucket();
+  out.warn(`Deploying with no bucket, since ${obstacle}. A cluster then needs an S3-compatible one for its backups.`);
+}
+
 function farewell({ io }: Session, name: string, url: string, saved: SecretsFile): string[] {
   const next = `${invocation(io.env)} get clusters${name === DEFAULT_DEPLOYMENT ? "" : ` --deployment ${name}`}`;
   return [
@@ -84,6 +97,7 @@ export function deploy(session: Session, options: DeployOptions): Promise<void> 
     account.pinDatabase(await saved.set("DATABASE_ID", databaseId));
     // Now, since the database stays where it is even if the rest of this run fails.
     if (!found.databaseId && isLocation(location)) await saved.set("VAR_HEARTBEAT_LOCATION", location);
+    await provideBucket(session, account, saved);
     // First, since the old Worker runs on the new schema, and the new one does not on the old.
     out.note("Applying migrations");
     await account.migrate();

@@ -56,8 +56,10 @@ export function plain(value: unknown): string {
 }
 
 const TONES = new Map<string, Tone>([
-  ...["Ready", "active", "applied", "completed", "done", "healthy", "Valid"].map((word) => [word, "green"] as const),
-  ...["NotReady", "Unknown", "failed", "aborted", "unreachable", "Expiring", "Expired"].map(
+  ...["Ready", "active", "applied", "completed", "done", "good", "healthy", "Valid"].map(
+    (word) => [word, "green"] as const,
+  ),
+  ...["NotReady", "Unknown", "failed", "aborted", "damaged", "unreachable", "Expiring", "Expired"].map(
     (word) => [word, "red"] as const,
   ),
   ...["Pending", "Joining", "Stopped", "paused", "running", "Due"].map((word) => [word, "yellow"] as const),
@@ -70,6 +72,13 @@ export function status(word: string): Span {
 
 export function trouble(error: string | null): Cell {
   return error && { text: error, tone: "red" };
+}
+
+/** Such as 12.3 MiB. */
+export function size(bytes: number | null): string | null {
+  if (bytes === null) return null;
+  const power = Math.min(3, Math.max(1, Math.floor(Math.log2(bytes) / 10)));
+  return `${(bytes / 1024 ** power).toFixed(1)} ${["KiB", "MiB", "GiB"][power - 1]}`;
 }
 
 const UNITS = Object.entries({ d: 86_400, h: 3600, m: 60 });

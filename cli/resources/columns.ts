@@ -24,7 +24,14 @@ function noteOn(node: Reply.Node): string {
   // An older server sends no problems.
   const { removed, kept, retiring, progress, problems = [], nodeInfo } = node;
   if (removed) return `${removed.cause}, ${age(removed.at)} ago`;
-  const notes = [kept && `Kept: ${kept.why}`, retiring && "Retiring", progress, problems[0]?.message, cordonOf(node)];
+  const notes = [
+    kept && `Kept: ${kept.why}`,
+    retiring && "Retiring",
+    node.fenced && "Fenced",
+    progress,
+    problems[0]?.message,
+    cordonOf(node),
+  ];
   return [...notes, nodeInfo?.rebootRequired && "Reboot required"].filter(Boolean).join("; ");
 }
 

@@ -8,6 +8,7 @@ import { clusterSettingsOf, type FileSettings } from "../kubeadm/files.ts";
 import { keepKubeadm } from "../kubeadm/merge.ts";
 import { commaList, duration, once, orCleared, timeWindow, wholeNumber } from "../options.ts";
 import type { Io } from "../output/terminal.ts";
+import { backupPolicyForm, protectionAdvice } from "./backups.ts";
 import { type Kind, kinds } from "./kinds.ts";
 
 interface Source {
@@ -30,6 +31,8 @@ export interface Form {
   readOnly: string[];
   /** What is saved, and has yet to take effect. */
   pending?(saved: Fields): string | undefined;
+  /** What the maker of a new one should know. */
+  advice?(saved: Fields): string[];
   /** What a new one still lacks, if anything. */
   missing?(saved: Fields): string | undefined;
 }
@@ -71,6 +74,12 @@ export const clusterForm: Form = {
         "when to reboot nodes unasked, such as 'Sat,Sun 02:00-05:00 UTC'; empty for never",
         timeWindow,
       )
+      .option(
+        "--automatic-recovery",
+        "restore the control plane unasked, once the cloud shows its quorum gone for good",
+      )
+      .option("--no-automatic-recovery", "wait for `rollcall restore`, which is the default")
+      .option("--max-backup-age <duration>", "the oldest backup that automatic recovery uses", duration)
       .option("--heartbeat <duration>", "how often nodes call", duration)
       .option("--missed-beats <count>", "how many make a node silent", wholeNumber(1))
       .option("--gone-after <duration>", "the gap between two lookups that confirm an absence", duration)
@@ -93,6 +102,7 @@ export const clusterForm: Form = {
       controlPlaneEndpoint: orCleared(flags.controlPlaneEndpoint),
       renewCertificates: RENEWAL[flags.renewCertificates],
       maintenanceWindow: flags.maintenanceWindow === "" ? null : flags.maintenanceWindow,
+      recovery: { automatic: flags.automaticRecovery, maxBackupAgeSeconds: flags.maxBackupAge },
       // The server replaces `kubeadm` as a whole.
       kubeadm: kubernetesVersion && overlay(Object(base.kubeadm), { clusterConfiguration: { kubernetesVersion } }),
       policy: {
@@ -112,12 +122,14 @@ export const clusterForm: Form = {
       ? "The cluster has no pod network, so Kubernetes will call its nodes NotReady. " +
         `Before init, run \`rollcall set cluster ${name} --cni flannel\` (or calico), or save your own with \`rollcall create manifest\`.`
       : undefined,
+  advice: protectionAdvice,
   carried: [],
   readOnly: [
     "name",
     "createdAt",
     "primaryFamily",
     "disrupted",
+    "backups",
     "controlPlane",
     "pendingChanges",
     "podCIDRCapacity",
@@ -211,4 +223,4 @@ const webhook: Form = {
   readOnly: ["name", "host", "lastDeliveredAt", "failures", "lastError"],
 };
 
-export const forms = [clusterForm, provider, reservedIp, pool, dns, webhook];
+export const forms = [clusterForm, provider, reservedIp, pool, dns, webhook, backupPolicyForm];

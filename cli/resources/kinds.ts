@@ -38,6 +38,9 @@ export const kinds = {
   },
   rollout: { name: "rollout", plural: "rollouts", about: "a change that goes from node to node" },
   upgrade: { name: "upgrade", plural: "upgrades", about: "an upgrade of Kubernetes" },
+  backup: { name: "backup", plural: "backups", about: "a copy of etcd and the cluster's keys" },
+  backupPolicy: { name: "backup-policy", about: "when backups are taken, and where they are kept" },
+  restore: { name: "restore", plural: "restores", about: "a recovery of the control plane" },
 } satisfies Record<string, Kind>;
 
 /** As with kubectl, the singular and the plural both work. */

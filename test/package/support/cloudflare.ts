@@ -24,6 +24,7 @@ function runtimeOptions({ modules = EMPTY_WORKER, bindings = [], compatibility_d
     ...{ modules, modulesRoot: "/", compatibilityDate: compatibility_date, cf: false, host: "127.0.0.1", port: 0 },
     bindings: of(["secret_text", "plain_text"], ({ text }) => text),
     d1Databases: { STAND_IN: databaseId, ...of(["d1"], ({ database_id }) => database_id) },
+    r2Buckets: of(["r2_bucket"], ({ bucket_name }) => bucket_name),
     durableObjects: of(["durable_object_namespace"], ({ class_name }) => ({ className: class_name, useSQLite: true })),
     ratelimits: of(["ratelimit"], ({ namespace_id, simple }) => ({ namespace_id, simple })),
   });
@@ -52,6 +53,8 @@ export async function standInCloudflare(name) {
   const runtime = new Miniflare(runtimeOptions({}, databaseId));
   const account = {
     databases: [],
+    /** Null: R2 is not enabled. */
+    buckets: [],
     worker: undefined,
     crons: [],
     /** Such as "PUT /workers/scripts/NAME". */
@@ -97,6 +100,14 @@ export async function standInCloudflare(name) {
       },
       [`POST /d1/database/${databaseId}/query`]: () =>
         account.query(json().sql).then(success, () => failure(400, 7500)),
+      "POST /r2/buckets"() {
+        if (!account.buckets) return failure(403, 10_042);
+        if (account.buckets.includes(json().name)) return failure(409, 10_004);
+        account.buckets.push(json().name);
+        return success(json());
+      },
+      [`GET /r2/buckets/${name}-backups`]: () =>
+        account.buckets?.length ? success({ name: account.buckets[0] }) : failure(404, 10_006),
       [`GET /workers/services/${name}`]: ifDeployed(() => ({
         default_environment: {
           script: { tag: "t", last_deployed_from: "wrangler", migration_tag: account.worker.migration_tag },
