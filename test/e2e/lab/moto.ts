@@ -25,6 +25,10 @@ const TRAFFIC_ACTIONS = [
   ),
 ];
 
+const BACKUP_ACTIONS = ["PutObject", "GetObject", "DeleteObject", "AbortMultipartUpload", "ListBucket"].map(
+  (action) => `s3:${action}`,
+);
+
 /** Answers with the reply's XML. */
 type Client = (action: string, parameters?: Record<string, string>) => Promise<string>;
 
@@ -48,6 +52,10 @@ export interface Moto {
   credentials: AwsCredentials;
   /** May also manage Elastic IPs and the targets of target groups. */
   trafficCredentials: AwsCredentials;
+  /** May read and write the objects of any bucket. */
+  backupCredentials: AwsCredentials;
+  /** Calls S3 as an operator. */
+  s3(path: string, init?: RequestInit): Promise<Response>;
   /** These two call moto as an operator, who may do anything. */
   ec2: Client;
   elb: Client;
@@ -60,7 +68,7 @@ export interface Moto {
   terminateInstance(instanceId: string): Promise<void>;
 }
 
-/** Starts moto as EC2, STS and Elastic Load Balancing, checking signatures and policies. */
+/** Starts moto as EC2, STS, S3 and Elastic Load Balancing, checking signatures and policies. */
 export async function startMoto(lab: Lab, port = 5000): Promise<Moto> {
   const endpoint = `http://127.0.0.1:${port}`;
   const server = lab.spawn([tools("moto/bin/moto_server"), "--host", "127.0.0.1", "--port", String(port)], {
@@ -70,6 +78,7 @@ export async function startMoto(lab: Lab, port = 5000): Promise<Moto> {
 
   const credentials = await createUser(endpoint, "rollcall", CHECK_ACTIONS);
   const trafficCredentials = await createUser(endpoint, "traffic", [...CHECK_ACTIONS, ...TRAFFIC_ACTIONS]);
+  const backupCredentials = await createUser(endpoint, "backups", BACKUP_ACTIONS);
   const operator = await createUser(endpoint, "operator", ["*"]);
   // The body is the number of calls that moto still lets through unchecked.
   const checking = await fetch(`${endpoint}/moto-api/reset-auth`, { method: "POST", body: "0" });
@@ -85,6 +94,9 @@ export async function startMoto(lab: Lab, port = 5000): Promise<Moto> {
     region: REGION,
     credentials,
     trafficCredentials,
+    backupCredentials,
+    s3: (path, init) =>
+      new AwsClient({ ...operator, service: "s3", region: REGION, retries: 0 }).fetch(`${endpoint}/${path}`, init),
     ec2,
     elb,
     async createTargetGroup(Name) {
