@@ -65,6 +65,10 @@ describe("a cluster comes back from the loss of its control plane", () => {
     await cluster.call("PUT", "/providers/aws", awsAccount(moto));
     fleet = ec2Fleet(moto, cluster);
     hosts = fleet.hosts;
+  });
+  afterAll(() => lab.close());
+
+  it("it has three control-plane nodes, a Secret that is encrypted at rest, and a pod on its worker", async () => {
     await fleet.boot("cp1", 11);
     await expect.poll(() => cluster.events("InitGranted")).toHaveLength(1);
     await fleet.bootAll({ cp2: 12, cp3: 13, w1: 21 });
@@ -77,7 +81,6 @@ describe("a cluster comes back from the loss of its control plane", () => {
     await runOn("w1", "web");
     firstContainer = await eventually(async () => (await pidOfPod("web")) || false, { what: "the pod" });
   });
-  afterAll(() => lab.close());
 
   it("a new cluster is backed up unasked, and the manual's way opens a backup with stock programs", async () => {
     expect(await rollcall.onLaptop("rollcall get backups")).toMatch(
