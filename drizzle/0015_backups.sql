@@ -54,6 +54,7 @@ ALTER TABLE `clusters` ADD `backup_policy` text;--> statement-breakpoint
 ALTER TABLE `clusters` ADD `epoch` integer DEFAULT 0 NOT NULL;--> statement-breakpoint
 ALTER TABLE `clusters` ADD `served_epoch` integer DEFAULT 0 NOT NULL;--> statement-breakpoint
 ALTER TABLE `nodes` ADD `is_fenced` integer DEFAULT false NOT NULL;--> statement-breakpoint
+DROP VIEW `node_status`;--> statement-breakpoint
 CREATE VIEW `backup_policies` AS 
 select c.name as cluster, c.backup_policy ->> 'everySeconds' as every_seconds,
   c.backup_policy ->> '$.keep.last' as keep_last, c.backup_policy ->> '$.keep.daily' as keep_daily,
@@ -77,4 +78,48 @@ from control_planes p, json_each(p.state, '$.report.members') m where m.type = '
 CREATE VIEW `restore_status` AS 
 select r.cluster, r.id, r.status, r.step, r.is_automatic as automatic, r.backup_id as backup, r.node, r.epoch, r.revision,
   r.message, strftime('%Y-%m-%dT%H:%M:%SZ', r.started_at / 1000, 'unixepoch') as started_at, strftime('%Y-%m-%dT%H:%M:%SZ', r.ended_at / 1000, 'unixepoch') as ended_at
-from restores r;
+from restores r;--> statement-breakpoint
+CREATE VIEW `node_status` AS 
+select n.cluster, n.name, n.role,
+  case
+    when n.last_seen is null then 'Pending'
+    when unixepoch('subsec') * 1000 > n.last_seen + n.interval_seconds * (c.policy ->> 'missedBeats') * 1000
+      then iif(n.cloud ->> 'state' = 'stopped', 'Stopped', 'Unknown')
+    when n.ready then 'Ready'
+    when n.ever_ready then 'NotReady'
+    else 'Joining'
+  end as status,
+  strftime('%Y-%m-%dT%H:%M:%SZ', n.last_seen / 1000, 'unixepoch') as last_seen,
+  cast((unixepoch('subsec') * 1000 - n.last_seen) / 1000 as integer) as seconds_since_seen,
+  n.addresses ->> 0 as address,
+  (select group_concat(value, ',') from json_each(n.addresses)) as addresses,
+  (select group_concat(value, ',') from json_each(n.pod_cidrs)) as pod_cidrs,
+  n.provider_id,
+  n.cloud ->> 'state' as cloud_state,
+  n.kept_because,
+  json_patch(json_patch(n.own_labels, n.token_labels), n.admin_labels) as labels,
+  n.taints, n.kubelet_version, n.agent_version, n.token_id,
+  strftime('%Y-%m-%dT%H:%M:%SZ', n.registered_at / 1000, 'unixepoch') as registered_at,
+  n.registered_from, n.id,
+  (select m.membership ->> 'phase' from memberships m where m.node_id = n.id) as membership,
+  n.progress,
+  n.node_info ->> 'osImage' as os_image,
+  n.node_info ->> 'kernelVersion' as kernel_version,
+  n.node_info ->> 'architecture' as architecture,
+  n.node_info ->> 'containerRuntimeVersion' as container_runtime_version,
+  n.node_info ->> 'cgroupVersion' as cgroup_version,
+  n.node_info ->> 'etcdVersion' as etcd_version,
+  strftime('%Y-%m-%dT%H:%M:%SZ', (n.node_info ->> 'reportedAt') / 1000, 'unixepoch') as node_info_at,
+  n.node_info ->> 'rebootRequired' as reboot_required,
+  n.node_info ->> 'agentDigest' as agent_digest,
+  n.node_info ->> '$.problem.reason' as problem,
+  n.node_info ->> '$.problem.message' as problem_message,
+  nullif(n.node_object ->> 'state', 'Ready') as node_object_state,
+  n.node_object ->> 'cordonedBy' as cordoned_by,
+  n.cordon ->> 'order' as cordon_order,
+  n.cordon ->> 'status' as cordon_status,
+  n.cordon ->> 'message' as cordon_message,
+  n.is_fenced as fenced,
+  n.node_info ->> 'etcdClusterId' as etcd_cluster_id
+from nodes n join clusters c on c.name = n.cluster
+where n.removed_at is null;

@@ -80,7 +80,7 @@ export function savePolicy(services: Services, name: string, patch: PolicyPatch)
       await tryStorage(services, name, policy.storage, credentials);
     const statements = [
       ...(differs(policy, cluster.backupPolicy) ? policyWrites(services, cluster, policy) : []),
-      ...(policy.storage && credentials ? [await saveCredentials(services, name, policy.storage, credentials)] : []),
+      ...(policy.storage && credentials ? await saveCredentials(services, name, policy.storage, credentials) : []),
     ];
     return (await commit(db, statements)) ? policy : undefined;
   });

@@ -104,18 +104,16 @@ export async function findCredentials(
   return text === undefined ? undefined : awsCredentials.parse(JSON.parse(text));
 }
 
+/** In a list, since a statement is a thenable, and would run as it was returned. */
 export async function saveCredentials(
   { db, keyring }: Services,
   cluster: string,
   bucket: Bucket,
   credentials: AwsCredentials,
-): Promise<Statement> {
+): Promise<Statement[]> {
   const name = nameOfBucket(bucket);
-  return saveSecret(db, {
-    cluster,
-    name,
-    sealed: await seal(keyring, placeOf(cluster, name), JSON.stringify(credentials)),
-  });
+  const sealed = await seal(keyring, placeOf(cluster, name), JSON.stringify(credentials));
+  return [saveSecret(db, { cluster, name, sealed })];
 }
 
 /** Moves them off a secret that is being rotated out. */

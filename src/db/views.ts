@@ -41,7 +41,9 @@ select n.cluster, n.name, n.role,
   n.node_object ->> 'cordonedBy' as cordoned_by,
   n.cordon ->> 'order' as cordon_order,
   n.cordon ->> 'status' as cordon_status,
-  n.cordon ->> 'message' as cordon_message
+  n.cordon ->> 'message' as cordon_message,
+  n.is_fenced as fenced,
+  n.node_info ->> 'etcdClusterId' as etcd_cluster_id
 from nodes n join clusters c on c.name = n.cluster
 where n.removed_at is null`);
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Addons } from "../../addons/rules/addons.ts";
 import { recordSuccess } from "../../kubeadm/rules/admission.ts";
 import { memberIdShape } from "../../kubeadm/rules/etcd.ts";
+import { noteOutcome } from "../../kubeadm/rules/state.ts";
 import type { TaskKind } from "../../kubeadm/task-kind.ts";
 import type { BackupFacts } from "../rules/backup.ts";
 import { finishStep } from "../rules/progress.ts";
@@ -35,6 +36,7 @@ export const startRestoredTask: TaskKind<BackupFacts & Addons, Result> = {
         alreadyMember: false,
         taints: host.taints,
       });
+      noteOutcome(host, null);
       state.voters = [{ memberId, nodeId: host.id }];
       facts.areAddonsLost = true;
       finishStep(facts, "settle");
