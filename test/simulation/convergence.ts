@@ -4,6 +4,7 @@ import type { Kubernetes } from "./model/kubernetes.ts";
 import { terminate } from "./model/machines.ts";
 import { showsWait } from "./model/notes.ts";
 import { type Host, isRunning } from "./model/world.ts";
+import { RecoveryEnding } from "./recovery-convergence.ts";
 import { UpgradeEnding } from "./upgrade-convergence.ts";
 import { hasRollout } from "./upgrade-faults.ts";
 
@@ -40,7 +41,9 @@ function impasse(scene: Scene): string | undefined {
   if (world.restore && kubernetes && world.living.some(isElsewhere)) return "a restore left two clusters";
   if (!kubernetes || kubernetes.etcd.hasQuorum) return undefined;
   const isGoneByCloud = ["Terminated", "Absent"].includes(watch.causes.get(kubernetes.founder) ?? "");
-  return isGoneByCloud && !kubernetes.wasOffered && !world.restore ? undefined : "quorum was lost";
+  return isGoneByCloud && !kubernetes.wasOffered && !world.restore && !world.counts["event BackupTaken"]
+    ? undefined
+    : "quorum was lost";
 }
 
 /** Why the design leaves it to an admin to delete this node, whose host is gone. */
@@ -178,6 +181,7 @@ export async function converge(scene: Scene): Promise<void> {
   const { world, rollcall } = scene;
   const calmSince = world.now;
   const ending = hasRollout(scene) ? new UpgradeEnding(scene) : undefined;
+  const recovery = world.setup.recovery && new RecoveryEnding(scene);
   for (;;) {
     await world.scheduler.sleep(LOOK_EVERY_MS);
     const { items } = await rollcall.insist<{ items: NodeView[] }>("GET", "/nodes");
@@ -194,7 +198,7 @@ export async function converge(scene: Scene): Promise<void> {
       continue;
     const excuse = impasse(scene);
     const open = [...rollFaults(scene, roll, !excuse && !world.living.some((host) => world.isMistakable(host)))];
-    open.push(...leftovers(scene, roll));
+    open.push(...leftovers(scene, roll), ...((await recovery?.pending()) ?? []));
     if (world.setup.bootstrap === "kubeadm" && !excuse) open.push(...kubernetesFaults(scene, roll));
     if (open.length === 0 && excuse !== "a restore left two clusters") open.push(...(await listFaults(scene, roll)));
     const kubernetes = committedCluster(scene);

@@ -13,6 +13,7 @@ import {
 import type { Watch } from "./invariants.ts";
 import { boot, reimage, start, stop, terminate } from "./model/machines.ts";
 import type { Host, Weather } from "./model/world.ts";
+import { recoveryFaults } from "./recovery-faults.ts";
 import { configurationFaults, upgradeFaults } from "./upgrade-faults.ts";
 import { upkeepFaults } from "./upkeep-faults.ts";
 
@@ -194,7 +195,8 @@ export type FaultName =
   | keyof typeof preludes
   | keyof typeof upgradeFaults
   | keyof typeof configurationFaults
-  | keyof typeof upkeepFaults;
+  | keyof typeof upkeepFaults
+  | keyof typeof recoveryFaults;
 export const preludeNames = Object.keys(preludes) as [FaultName, ...FaultName[]];
 /** Those that any history may have. */
 export const faultNames = Object.keys(faults) as [FaultName, ...FaultName[]];
@@ -212,7 +214,14 @@ export function strike(scene: Scene, name: FaultName): void {
   const { world, struck } = scene;
   const host = chooseVictim(scene, name);
   if (!host || (struck.has("the cloud hides every machine") && AGAINST_HIDING.includes(name))) return;
-  const fault: Fault = { ...faults, ...preludes, ...upgradeFaults, ...configurationFaults, ...upkeepFaults }[name];
+  const fault: Fault = {
+    ...faults,
+    ...preludes,
+    ...upgradeFaults,
+    ...configurationFaults,
+    ...upkeepFaults,
+    ...recoveryFaults,
+  }[name];
   if (fault(scene, host) === false) return;
   struck.add(name);
   world.isUntroubled = false;

@@ -12,10 +12,12 @@ import { Cloud } from "./model/cloud.ts";
 import { settingsFor } from "./model/configuration.ts";
 import { boot, start } from "./model/machines.ts";
 import { Rollcall } from "./model/rollcall.ts";
+import { moveWorkers } from "./model/snapshots.ts";
 import type { Setup } from "./model/world.ts";
 import { type Host, Violation, World } from "./model/world.ts";
 import { OrderWatch } from "./order-watch.ts";
 import { type Plot, plotOf } from "./plot.ts";
+import { RecoveryWatch } from "./recovery-watch.ts";
 import { hasRollout } from "./upgrade-faults.ts";
 
 export interface Outcome {
@@ -31,8 +33,14 @@ const AMBUSH_MS = 10 * 60_000;
 
 async function setUp(scene: Scene): Promise<void> {
   const { world, rollcall, cloud } = scene;
-  const { bootstrap, podCIDRs, policy, controlPlanes, workers, firstWish } = world.setup;
+  const { bootstrap, podCIDRs, policy, controlPlanes, workers, firstWish, recovery } = world.setup;
   await rollcall.insist("PUT", "", { bootstrap, podCIDRs, policy, kubeadm: firstWish && settingsFor(firstWish) });
+  if (recovery) {
+    await rollcall.insist("PUT", "", {
+      recovery: { automatic: recovery === "automatic", maxBackupAgeSeconds: world.maxBackupAgeSeconds },
+    });
+    await rollcall.insist("PUT", "/backup-policy", { everySeconds: 240, keep: 2 });
+  }
   if (cloud.account()) await rollcall.insist("PUT", "/providers/cloud", cloud.account());
   for (const role of ["control-plane", "worker"] as const) {
     rollcall.tokens[role] = (await rollcall.insist<{ token: string }>("POST", "/tokens", { role })).token;
@@ -44,6 +52,13 @@ async function setUp(scene: Scene): Promise<void> {
 
 async function renewLeases({ scheduler, clusters }: World): Promise<never> {
   for (; ; await scheduler.sleep(10_000)) for (const kubernetes of clusters) kubernetes.renewLeases();
+}
+
+async function watchRestores(world: World, watch: RecoveryWatch): Promise<never> {
+  for (; ; await world.scheduler.sleep(2000)) {
+    moveWorkers(world);
+    watch.checkServing();
+  }
 }
 
 async function unleash(scene: Scene, { calmMs, blows }: Plot): Promise<void> {
@@ -86,8 +101,9 @@ async function calmDown(scene: Scene): Promise<void> {
     await rollcall.insist("PUT", "", { paused: false });
   }
   world.log("The faults are over.");
-  // A rollout cannot do without a control-plane node.
-  const isNeeded = ({ role }: Host): boolean => role === "control-plane" && hasRollout(scene);
+  // A rollout or a restore cannot do without a control-plane node.
+  const isNeeded = ({ role }: Host): boolean =>
+    role === "control-plane" && (hasRollout(scene) || world.setup.recovery !== undefined);
   for (const host of world.living) if (random.chance(0.6) || isNeeded(host)) start(scene, host);
   if (cloud.account() && [...struck].some((fault) => /credentials|secret/.test(fault))) {
     // After any earlier save that is still on its way.
@@ -114,11 +130,12 @@ function storyOf(seed: number): Story {
   };
 }
 
-async function play(scene: Scene, story: Story): Promise<void> {
+async function play(scene: Scene, story: Story, recovery: RecoveryWatch | undefined): Promise<void> {
   const { world, rollcall } = scene;
   await setUp(scene);
   world.scheduler.spawn(rollcall.runCrons());
   world.scheduler.spawn(renewLeases(world));
+  if (recovery) world.scheduler.spawn(watchRestores(world, recovery));
   await story.tell(scene);
 }
 
@@ -137,9 +154,11 @@ export async function runHistory(
   const watch = new Watch(world, database);
   const cloud = new Cloud(world);
   const orders = new OrderWatch(world);
+  const recovery = world.setup.recovery && new RecoveryWatch(world, database, rollcall.bucket);
   rollcall.onRequest = (host) => orders.onRequest(host);
   rollcall.onWrite = () => {
     watch.check();
+    recovery?.check();
     if (!isHidingSurvivable(watch)) world.weather.delete("emptyCloud");
   };
   const scene: Scene = { world, rollcall, cloud, watch, backups: [], struck: new Set(), pendingUntil: 0, random };
@@ -149,7 +168,7 @@ export async function runHistory(
     fetch: cloud.fetch.bind(cloud),
     logError: rollcall.logError.bind(rollcall),
   };
-  await within(surroundings, () => scheduler.run(play(scene, story)));
+  await within(surroundings, () => scheduler.run(play(scene, story, recovery)));
 
   const error = scheduler.failure;
   const failure =

@@ -19,6 +19,7 @@ export interface Entry {
   blocks: string[];
   cloudState: string | null;
   lastSeen: number;
+  isFenced: boolean;
 }
 
 function overlap(a: string, b: string): boolean {
@@ -100,16 +101,16 @@ export class Watch {
   }
 
   #readRoll(): Map<string, Entry> {
-    const rows = this.#database.rows<[string, string, string | null, string | null, number, string | null]>(
-      `select id, labels ->> '${HOST_LABEL}', pod_cidrs, cloud_state, unixepoch(last_seen) * 1000, progress
+    const rows = this.#database.rows<[string, string, string | null, string | null, number, string | null, number]>(
+      `select id, labels ->> '${HOST_LABEL}', pod_cidrs, cloud_state, unixepoch(last_seen) * 1000, progress, fenced
        from node_status`,
     );
     const roll = new Map<string, Entry>();
-    for (const [id, serial, blocks, cloudState, lastSeen, note] of rows) {
+    for (const [id, serial, blocks, cloudState, lastSeen, note, fenced] of rows) {
       const host = this.#world.hosts[Number(serial)];
       if (!host) continue;
       host.note = note;
-      roll.set(id, { host, blocks: blocks?.split(",") ?? [], cloudState, lastSeen });
+      roll.set(id, { host, blocks: blocks?.split(",") ?? [], cloudState, lastSeen, isFenced: fenced === 1 });
     }
     return roll;
   }

@@ -24,7 +24,7 @@ export class ListWatch {
     this.#everListed.clear();
   }
 
-  check(roll: Map<string, { host: Host }>): void {
+  check(roll: Map<string, { host: Host; isFenced: boolean }>): void {
     const world = this.#world;
     const rows = this.#database.rows<[number, string, string, number]>(
       "select version, url, node, stale from apiserver_status",
@@ -43,7 +43,8 @@ export class ListWatch {
     this.#versions.set(version, urls);
     this.#list = { version, nodes };
 
-    for (const [id, { host }] of roll) {
+    for (const [id, { host, isFenced }] of roll) {
+      if (isFenced) this.#everListed.delete(id);
       const [wasListed, isListed] = [before.nodes.includes(host.name), nodes.includes(host.name)];
       if (isListed && !wasListed) this.#checkArrival(id, host);
       if (wasListed && !isListed) this.#checkDeparture(host);

@@ -56,7 +56,7 @@ export class OrderWatch {
   #checkMayBegin(host: Host, verb: string, startedAt: number): void {
     const world = this.#world;
     const { upgrade } = world;
-    if (verb !== "report" && startedAt > world.pausedAt) {
+    if (verb !== "report" && verb !== "back-up" && startedAt > world.pausedAt) {
       world.violate("nothing begins in a paused cluster", `${host.title} was told to begin ${verb}.`);
     }
     if (UPGRADE_VERBS.includes(verb) && upgrade && upgrade.status !== "running" && startedAt > upgrade.since) {

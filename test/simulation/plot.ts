@@ -1,6 +1,7 @@
 import { Random } from "./engine/random.ts";
 import { type FaultName, faultNames, preludeNames } from "./faults.ts";
 import type { Setup } from "./model/world.ts";
+import { recoveryFaults } from "./recovery-faults.ts";
 import { configurationFaults, upgradeFaults } from "./upgrade-faults.ts";
 
 /** What a seed decides before anything runs. It does not depend on the product, so a seed outlives changes to that. */
@@ -32,6 +33,8 @@ const UPGRADED_SHARE = 0.25;
 const RECONFIGURED_SHARE = 0.12;
 /** Of those that are left. */
 const KEPT_SHARE = 0.2;
+/** Of those that are left then. */
+const BACKED_UP_SHARE = 0.45;
 const PRELUDE_SHARE = 0.2;
 const SLOW_INIT_SHARE = 0.1;
 
@@ -163,6 +166,23 @@ function withRollout(random: Random, blows: Blow[], opening: FaultName, ownFault
   return [blow(opening, 20), ...mixed];
 }
 
+/** A restored database forgets the epoch, which docs/recovery.md leaves to an admin. */
+function withRecovery(random: Random, { setup, blows }: Plot): Plot {
+  const names = Object.keys(recoveryFaults) as [FaultName, ...FaultName[]];
+  const mixed = blows.filter(({ fault }) => fault !== "the database is restored").slice(0, random.between(0, 3));
+  for (let left = random.between(2, 4); left > 0; left--) {
+    const blow = {
+      fault: random.pick(names),
+      afterMs: random.seconds(0, random.pick([30, 400])),
+      seed: random.uint32(),
+    };
+    mixed.splice(random.between(0, mixed.length), 0, blow);
+  }
+  const size = { controlPlanes: random.pick([3, 3, setup.controlPlanes]), blocks: 32, podCIDRs: ["10.244.0.0/19"] };
+  const recovery = random.pick(["automatic", "automatic", "by command"]);
+  return { setup: { ...setup, ...size, recovery }, calmMs: 2 * UNTIL_UP, blows: mixed };
+}
+
 export function plotOf(seed: number): Plot {
   const random = new Random(seed);
   const theme = random.pick(themes);
@@ -207,7 +227,9 @@ export function plotOf(seed: number): Plot {
     const deletion = "somebody deletes a Node object";
     return { ...plot, blows: withRollout(keeping, blows, "upkeep falls due", [...ofAny, deletion, deletion]) };
   }
-  if (!isReconfigured) return plot;
+  const backing = random.fork("recovery");
+  const mayBeBackedUp = setup.bootstrap === "kubeadm" && agents === "current";
+  if (!isReconfigured) return mayBeBackedUp && backing.chance(BACKED_UP_SHARE) ? withRecovery(backing, plot) : plot;
   const ofEither = Object.keys(upgradeFaults).filter((name) => !/starts an upgrade|drain/.test(name));
   const ofItsOwn = Object.keys(configurationFaults);
   return {

@@ -31,7 +31,11 @@ const derive = ({ salt, info }: Derivation, { secret }: Key, bits: number): Arra
 export const subtle = {
   timingSafeEqual,
   digest: async (_: unknown, data: Bytes) => buffer(hash("sha256", bytes(data), "buffer")),
-  importKey: async (_: "raw", data: Bytes): Promise<Key> => ({ secret: bytes(data) }),
+  async importKey(format: string, data: Bytes): Promise<Key> {
+    // age then works X25519 out by itself.
+    if (format !== "raw") throw new DOMException("Only raw keys are simulated.", "NotSupportedError");
+    return { secret: bytes(data) };
+  },
   deriveBits: async (how: Derivation, key: Key, bits: number) => derive(how, key, bits),
   deriveKey: async (how: Derivation, key: Key): Promise<Key> => ({ secret: bytes(derive(how, key, 256)) }),
   sign: async (_: unknown, key: Key, data: Bytes) => buffer(hmac(key, data)),

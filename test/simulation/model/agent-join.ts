@@ -38,7 +38,12 @@ async function askToJoin(process: Process): Promise<void> {
   const { host, world } = process;
   await prepare(process);
   const askedAt = world.now;
-  const tools = { kubeadmVersion: host.kubeletVersion, kubeletVersion: host.kubeletVersion, takesFiles: true };
+  const tools = {
+    kubeadmVersion: host.kubeletVersion,
+    kubeletVersion: host.kubeletVersion,
+    takesFiles: true,
+    epoch: host.epoch,
+  };
   const reply = await process.call<Instructions>("/v1/join", tools, PATIENTLY);
   if (reply.ok && !host.retiring) checkNote(world, host, reply.body.action === "wait");
   if (!reply.ok || reply.body.action === "wait" || host.state === "reset") return;
@@ -77,6 +82,7 @@ async function reportSuccess(process: Process): Promise<boolean> {
     "/v1/join",
     {
       outcome: "done",
+      epoch: host.epoch,
       caHash: kubernetes?.caHash,
       alreadyMember: host.state === "joined",
       memberId: kubernetes?.etcd.memberOn(host)?.id,
@@ -84,7 +90,7 @@ async function reportSuccess(process: Process): Promise<boolean> {
     },
     PATIENTLY,
   );
-  if (host.state === "reset") return true;
+  if (host.state === "reset" || host.state === "fenced") return true;
   if (reply.ok) host.state = "joined";
   else if (reply.code === "grant_lost") {
     process.world.count(`late holders refused: ${host.action}`);
@@ -97,7 +103,9 @@ export async function joinCluster(process: Process): Promise<void> {
   const { host } = process;
   for (let waits = 1; host.state !== "reset" && host.state !== "foreign"; ) {
     const before = host.state;
-    if (before === undefined) await askToJoin(process);
+    if (before === "restoring" || (before === "fenced" && (host.servedEpoch ?? 0) < (host.epoch ?? 0))) return;
+    if (before === "fenced") host.state = undefined;
+    else if (before === undefined) await askToJoin(process);
     else if (before === "attempting") await recoverAttempt(process);
     else if (before === "failed") undoAttempt(process);
     else if (await reportSuccess(process)) return;

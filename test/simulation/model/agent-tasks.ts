@@ -1,6 +1,6 @@
 import { DRAIN_VERBS, tryEach } from "./agent-drain.ts";
 import { disrupt } from "./disruption.ts";
-import { mayRemove } from "./etcd.ts";
+import { mayRemove, type Surveyed } from "./etcd.ts";
 import { type Kubernetes, LEASE_MS } from "./kubernetes.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
@@ -66,6 +66,10 @@ const changes: Record<string, Handler> = {
     }
   },
 
+  "clear-alarm"(_process, { etcd }) {
+    etcd.hasAlarm = etcd.members.some(({ isFull }) => isFull);
+  },
+
   drain(_process, kubernetes, { name = "" }) {
     const object = kubernetes.objects.get(name);
     if (object) kubernetes.checkLeaders(object);
@@ -75,7 +79,9 @@ const changes: Record<string, Handler> = {
 const STEWARD_VERBS = ["report", ...Object.keys(changes), ...DRAIN_VERBS];
 
 export const stewardVerbsOf = ({ setup }: World): string[] =>
-  STEWARD_VERBS.filter((verb) => setup.agents === "current" || verb !== "cordon-nodes");
+  STEWARD_VERBS.filter((verb) =>
+    verb === "clear-alarm" ? setup.recovery : setup.agents === "current" || verb !== "cordon-nodes",
+  );
 
 export const isForSteward = ({ verb }: Task): boolean => STEWARD_VERBS.includes(verb);
 
@@ -92,9 +98,18 @@ function apiserverVersionsOf({ objects }: Kubernetes): string[] {
   return [...new Set(hosts.map(({ apiserverVersion }) => apiserverVersion))].sort();
 }
 
+function statusOf({ etcd, revision }: Kubernetes, { id, health }: Surveyed): object | null {
+  const dbSize = etcd.members.find((member) => member.id === id)?.isFull ? 1000 : 100;
+  const sizes = { dbSize, dbSizeInUse: 100, quota: 1000, alarms: etcd.hasAlarm ? ["NOSPACE"] : [] };
+  return health === "unreachable" ? null : { ...sizes, isLeader: false, revision, raftTerm: 1, raftIndex: revision };
+}
+
 async function report(process: Process, kubernetes: Kubernetes, id: string): Promise<Result> {
   const { host, world } = process;
-  const members = kubernetes.etcd.survey(host) ?? null;
+  const members =
+    kubernetes.etcd
+      .survey(host)
+      ?.map((member) => ({ ...member, ...(world.setup.recovery && { status: statusOf(kubernetes, member) }) })) ?? null;
   if (members) {
     kubernetes.etcd.reported.push({ at: world.now, survey: members });
     world.surveyedAt = world.now;

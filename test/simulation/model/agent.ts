@@ -1,4 +1,5 @@
 import { undoUnfinishedChange } from "./agent-configuration.ts";
+import { checkEpochAtBoot, followEpoch } from "./agent-fence.ts";
 import { joinCluster } from "./agent-join.ts";
 import { answerNodeTask, NODE_VERBS, nodeVerbsOf, runNodeTask } from "./agent-node-lane.ts";
 import { reset } from "./agent-reset.ts";
@@ -15,6 +16,8 @@ interface Receipt {
   apiserversVersion: number;
   bootstrap: string;
   joined: boolean;
+  epoch: number;
+  servedEpoch: number;
   tasks: Task[];
   credential?: string;
 }
@@ -26,6 +29,7 @@ export class Agent extends Process {
   async run(): Promise<void> {
     const { host, random } = this;
     undoUnfinishedChange(host);
+    await checkEpochAtBoot(this);
     await this.sleep(0, random.pick([0, 3]));
     if (!host.removed && !host.registration) await this.#register();
     while (!host.removed) {
@@ -79,6 +83,16 @@ export class Agent extends Process {
     }
   }
 
+  #nodeInfo(): object | undefined {
+    const {
+      host,
+      world: { setup },
+    } = this;
+    if (setup.upkeep) return upkeepInfo(host);
+    if (setup.recovery) return { epoch: host.epoch };
+    return setup.firstWish && { configuration: host.state === "joined" ? (host.undo ?? host.configured).digest : null };
+  }
+
   /** Returns the problem's code, if it failed. */
   async #beat(): Promise<string | undefined> {
     const { host, world } = this;
@@ -92,24 +106,33 @@ export class Agent extends Process {
       addresses: [host.machine.address],
       kubeletVersion: host.kubeletVersion,
       member: isJoined,
-      nodeInfo: world.setup.upkeep
-        ? upkeepInfo(host)
-        : world.setup.firstWish && { configuration: isJoined ? (host.undo ?? host.configured).digest : null },
+      nodeInfo: this.#nodeInfo(),
       verbs: ["reset", ...nodeVerbsOf(world, host), ...(isControlPlane && isJoined ? stewardVerbsOf(world) : [])],
     });
     if (!reply.ok) {
+      if (reply.code === "node_removed" && world.setup.recovery && isControlPlane) await followEpoch(this);
       host.removed ||= reply.code === "node_removed";
       return reply.code;
     }
     this.#actOn(reply.body, host.heardAt);
+    if (world.now - host.heardAt > world.graceMs(host.role)) host.heardSince = world.now;
     host.heardAt = sentAt;
     if (isJoined) host.memberHeardAt = sentAt;
     return undefined;
   }
 
-  #actOn({ credential, apiserversVersion, bootstrap, joined, tasks }: Receipt, previouslyHeardAt: number): void {
+  #actOn(
+    { credential, apiserversVersion, bootstrap, joined, tasks, epoch, servedEpoch }: Receipt,
+    previouslyHeardAt: number,
+  ): void {
     const { host } = this;
     if (credential && host.registration) host.registration.credential = credential;
+    if (this.world.setup.recovery && host.role === "control-plane") {
+      host.servedEpoch = servedEpoch;
+      if (epoch === 0) host.epoch ??= 0;
+      else if ((host.epoch ?? 0) < epoch)
+        this.#startJob("epoch", () => followEpoch(this).then((isKnown) => isKnown && host.beatNow()));
+    }
     if (apiserversVersion !== 0 && apiserversVersion !== host.apiservers?.version) {
       this.#startJob("follow", () => this.#follow());
     }

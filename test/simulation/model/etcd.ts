@@ -8,6 +8,8 @@ export interface Member {
   hasStarted: boolean;
   /** Its data is gone from its host. */
   isWiped: boolean;
+  /** Until it is defragmented. */
+  isFull?: boolean;
 }
 
 export interface Surveyed {
@@ -40,6 +42,7 @@ export function mayRemove(survey: Surveyed[], id: string, grounds: string): bool
 /** etcd's membership and quorum. Unlike the real one, it carries out a removal that costs it its quorum. */
 export class Etcd {
   members: Member[] = [];
+  hasAlarm = false;
   /** The surveys that stewards have sent to Rollcall. */
   readonly reported: { at: number; survey: Surveyed[] }[] = [];
   /** What each member last knew of the list. One that is cut off goes on serving that. */

@@ -48,7 +48,7 @@ async function joinControlPlane(process: Process, kubernetes: Kubernetes, key: s
 async function runJoin(process: Process, config: string): Promise<boolean> {
   const { world, host } = process;
   const setting = (key: string): string | undefined => new RegExp(`"${key}": "(.*)"`).exec(config)?.[1];
-  const kubernetes = world.clusters.find(({ caHash }) => config.includes(caHash));
+  const kubernetes = world.clusters.findLast(({ caHash }) => config.includes(caHash));
   await process.sleep(0, 2);
   if (!kubernetes?.isReachableFrom(host) || (kubernetes.tokens.get(setting("token") ?? "") ?? 0) < world.now)
     return false;

@@ -45,17 +45,24 @@ export class Kubernetes {
   committedAt: number | undefined;
   #world: World;
   #clockSkewMs: number;
+  #firstRevision: number;
 
-  constructor(world: World, founder: Host) {
+  constructor(world: World, founder: Host, restored?: { caHash: string; revision: number }) {
     this.founder = founder;
     this.#world = world;
-    this.caHash = `sha256:${world.random.hex(64)}`;
+    this.#firstRevision = restored?.revision ?? 1;
+    this.caHash = restored?.caHash ?? `sha256:${world.random.hex(64)}`;
     this.ca = { issuedAt: world.now, expiresAt: world.now + 10 * YEAR_MS };
     this.etcd = new Etcd(world);
     this.storage = new Storage(world);
     this.leaderLeases = LEADER_LEASES.map((name) => new LeaderLease(world, this.etcd, name));
     this.version = founder.kubeletVersion;
     this.#clockSkewMs = world.random.pick([0, 0, -90_000, 90_000]);
+  }
+
+  /** One write a second. */
+  get revision(): number {
+    return this.#firstRevision + Math.floor((this.#world.now - this.ca.issuedAt) / 1000);
   }
 
   /** A time as the cluster's machines have it. They agree with each other, but not always with Rollcall. */

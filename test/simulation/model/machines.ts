@@ -42,6 +42,7 @@ function install(stage: Stage, machine: Machine, { role, name, claims, state }: 
       disowned: false,
       retiring: false,
       heardAt: -Infinity,
+      heardSince: Infinity,
       memberHeardAt: -Infinity,
       identifiedAt: Infinity,
     },

@@ -44,12 +44,16 @@ export class Process {
   }
 
   /** A POST if there is a body, else a GET. */
-  async call<Body>(path: string, body?: object, { bearer, timeoutMs }: Partial<Call> = {}): Promise<Reply<Body>> {
+  async call<Body>(
+    path: string,
+    body?: object,
+    { bearer, timeoutMs, method }: Partial<Call> = {},
+  ): Promise<Reply<Body>> {
     const { host, world } = this;
     if (world.now < host.machine.cutOffUntil) return this.sleep(1, 10).then(() => NO_ANSWER);
     return this.resume(
       this.stage.rollcall.call<Body>({
-        ...{ from: host, method: body ? "POST" : "GET", path, body },
+        ...{ from: host, method: method ?? (body ? "POST" : "GET"), path, body },
         bearer: bearer ?? host.registration?.credential ?? "",
         timeoutMs,
       }),

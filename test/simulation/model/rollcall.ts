@@ -3,6 +3,7 @@ import { type Database, isReadOnly, type Query, type Result } from "../engine/da
 import type { Product } from "../engine/product.ts";
 import { never } from "../engine/scheduler.ts";
 import type { Task } from "./agent-tasks.ts";
+import { Bucket } from "./bucket.ts";
 import type { Host, Role, World } from "./world.ts";
 
 export const CLUSTER = "/v1/clusters/sim";
@@ -33,7 +34,14 @@ export const NO_ANSWER = { ok: false, code: "no_answer", retryAfterMs: 0 } as co
 export class Rollcall {
   readonly database: Database;
   readonly tokens: Record<Role, string> = { "control-plane": "", worker: "" };
-  env: { DB: object; ADMIN_TOKEN: string; ROLLCALL_SECRET: string; ROLLCALL_PREVIOUS_SECRET?: string | undefined };
+  readonly bucket: Bucket;
+  env: {
+    DB: object;
+    BACKUPS: Bucket | undefined;
+    ADMIN_TOKEN: string;
+    ROLLCALL_SECRET: string;
+    ROLLCALL_PREVIOUS_SECRET?: string | undefined;
+  };
   /** Called after each transaction that wrote. */
   onWrite = (): void => {};
   /** Called as a request whose reply may bring tasks begins to be served. What it returns is called with those. */
@@ -48,7 +56,9 @@ export class Rollcall {
     this.#world = world;
     this.#product = product;
     this.database = database;
-    this.env = { DB: d1Binding((queries) => this.#carry(queries)), ADMIN_TOKEN, ROLLCALL_SECRET: "secret" };
+    this.bucket = new Bucket(world);
+    const BACKUPS = world.setup.recovery && this.bucket;
+    this.env = { DB: d1Binding((queries) => this.#carry(queries)), BACKUPS, ADMIN_TOKEN, ROLLCALL_SECRET: "secret" };
   }
 
   async #carry(queries: Query[]): Promise<Result[]> {
@@ -95,6 +105,7 @@ export class Rollcall {
 
   /** The Worker logs each failure that it did not expect. Any but an injected one is a bug. */
   logError(line: string): void {
+    if (line.includes("a backup could not be deleted") && this.#world.weather.has("failingBucket")) return;
     if (!line.includes(INJECTED)) this.#world.violate("no internal error", line);
     else if (line.includes("SQLITE_CONSTRAINT")) {
       this.#broken = { isLogged: true, excusesReply: line.includes("request failed") };

@@ -2,6 +2,7 @@ import type { Random } from "../engine/random.ts";
 import { type Scheduler, START } from "../engine/scheduler.ts";
 import type { Configured, Wish } from "./configuration.ts";
 import type { Kubernetes } from "./kubernetes.ts";
+import type { Snapshot } from "./snapshots.ts";
 import type { Upgrade } from "./upgrade.ts";
 
 export type Role = "control-plane" | "worker";
@@ -26,6 +27,8 @@ export interface Setup {
   firstWish: Wish | undefined;
   /** The kind of rollout that falls due, in a history that has one of these. */
   upkeep: "certificates" | "reboot" | "agent" | undefined;
+  /** Set in a history whose cluster is backed up. */
+  recovery?: "automatic" | "by command";
   podCIDRs: string[];
   /** How many nodes those have room for. */
   blocks: number;
@@ -78,7 +81,9 @@ export interface Host {
   retiring: boolean;
   /** When it sent the last heartbeat that Rollcall acknowledged. */
   heardAt: number;
-  /** The same, for one that said that it is in a cluster. */
+  /** Since when those have come with no gap of a grace period. */
+  heardSince: number;
+  /** The same as `heardAt`, for one that said that it is in a cluster. */
   memberHeardAt: number;
   /** When Rollcall had learnt both the UID of its Node object and the id of its etcd member. */
   identifiedAt: number;
@@ -102,11 +107,15 @@ export interface Host {
   configured: Configured;
   /** What it had before a change that is unfinished. */
   undo: Configured | undefined;
-  lastTask: { id: string; ok: boolean | undefined; isAnswered?: true } | undefined;
+  lastTask: { id: string; ok: boolean | undefined; isAnswered?: true; fields?: object } | undefined;
+  epoch?: number;
+  servedEpoch?: number;
+  /** Unpacked, and ready to be started. */
+  staged?: { restore: string; snapshot: Snapshot; revision: number };
   nonce: string;
   registration: { credential: string; podCIDRs: string[] } | undefined;
   removed: boolean;
-  state: "attempting" | "finished" | "joined" | "failed" | "reset" | "foreign" | undefined;
+  state: "attempting" | "finished" | "joined" | "failed" | "reset" | "foreign" | "fenced" | "restoring" | undefined;
   action: "init" | "join" | undefined;
   apiservers: { version: number; apiservers: string[] } | undefined;
   /** The cluster that kubeadm has put it in. */
@@ -129,6 +138,7 @@ export const weathers = [
   "failingStewards",
   "failingUpgrade",
   "slowUpgrade",
+  "failingBucket",
   "tightBudget",
   "promptHeartbeats",
 ] as const;
@@ -154,6 +164,9 @@ export class World {
   readonly hosts: Host[] = [];
   readonly machines: Machine[] = [];
   readonly clusters: Kubernetes[] = [];
+  /** A backup's content is its place here. */
+  readonly snapshots: Snapshot[] = [];
+  readonly maxBackupAgeSeconds = 600;
   readonly counts: Record<string, number> = {};
   readonly trace: string[] = [];
   /** When each kind of weather ends. */
