@@ -15,7 +15,7 @@ export async function call(method, path, { bearer, body, raw, headers, bindings,
     body: raw ?? (body === undefined ? undefined : JSON.stringify(body)),
   });
   const response = await worker.fetch(request, { ...env, ...bindings }, createExecutionContext());
-  const text = await response.text();
+  const text = new TextDecoder().decode(await response.arrayBuffer());
   const isJson = /json/.test(response.headers.get("content-type") ?? "") && text !== "";
   return { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
 }
