@@ -7,6 +7,7 @@ import { awsAccount, startRollcall } from "../test/e2e/support/rollcall.ts";
 
 const WORKER_RUNS = 5;
 const REPLACEMENT_RUNS = 3;
+const RECOVERY_RUNS = 3;
 
 let lab, rollcall, moto, cluster;
 const machines = {};
@@ -108,3 +109,42 @@ it("a control-plane node, from the kill to its replacement being Ready", async (
   }
   report("kill to Ready", runs);
 });
+
+it("a lost control plane, from the first blank machine's boot to a serving API, beside the init of a new one", async () => {
+  const token = await cluster.token("control-plane");
+  const isServing = async ({ name }) => (await cluster.node(name))?.apiserverReady;
+  const until = (what, check) => eventually(check, { what, timeout: 400_000, interval: 250 });
+  await cluster.put({ recovery: { automatic: true } });
+  const [fresh, restored] = [[], []];
+  let lost = ["cp1", "cp2", "cp3"];
+  for (let run = 0; run < RECOVERY_RUNS; run++) {
+    await rollcall.onLaptop("rollcall backup");
+    for (const { host, instance } of lost.map((name) => machines[name])) {
+      await Promise.all([host.terminate(), moto.terminateInstance(instance.instanceId)]);
+    }
+
+    const peer = rollcall.cluster(`peer${run}`);
+    await peer.put({ bootstrap: "kubeadm", kubeadm: kubeadmSettings });
+    const peerToken = await peer.token("control-plane");
+    const initAnew = async () => {
+      await rollcall.join((await bootHost("peer", 60)).host, peerToken);
+      await until("the new cluster's API", async () => (await peer.call("GET", "/apiservers")).apiservers.length > 0);
+    };
+    fresh.push(await secondsFor(initAnew));
+    await machines.peer.host.terminate();
+
+    await until("the loss to be certain", async () => (await cluster.events("ControlPlaneLost")).length > run);
+    const restore = async () => {
+      const { host } = await bootHost(`blank${run}`, 50 + run);
+      await rollcall.join(host, token);
+      await until("the restored API", () => isServing(host));
+    };
+    restored.push(await secondsFor(restore));
+    await until("the restore to end", async () => (await cluster.events("RestoreCompleted")).length > run);
+    // So that its cloud has shown the machine before it is destroyed.
+    await cluster.call("POST", "/reconcile");
+    lost = [`blank${run}`];
+  }
+  const [peer, own] = [report("boot to a new cluster's API", fresh), report("boot to the restored API", restored)];
+  console.log(`ratio ${(own / peer).toFixed(2)}`);
+}, 1_200_000);

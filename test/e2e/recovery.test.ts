@@ -122,7 +122,9 @@ describe("a cluster comes back from the loss of its control plane", () => {
     await expect.poll(() => cluster.events("EtcdAlarmCleared"), SLOWLY).toHaveLength(1);
 
     await write("after-full");
-    expect((await cluster.events("EtcdDefragmented")).map(({ node }) => node).sort()).toEqual(["cp1", "cp2", "cp3"]);
+    await expect
+      .poll(async () => (await cluster.events("EtcdDefragmented")).map(({ node }) => node).sort())
+      .toEqual(["cp1", "cp2", "cp3"]);
     expect(await cluster.events("QuorumLost")).toEqual([]);
     await expect
       .poll(() => rollcall.onLaptop("rollcall describe cluster prod"))

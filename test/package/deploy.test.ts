@@ -106,6 +106,20 @@ describe("rollcall deploy", () => {
     expect(writes()).toEqual([]);
   });
 
+  it("goes on without a bucket where R2 is not enabled, unless it has had one", async () => {
+    const withR2 = cloudflare.buckets;
+    cloudflare.buckets = null;
+    expect(await deploy()).toMatchObject({ code: 1, output: expect.stringContaining("delete the line HAS_BUCKET") });
+    writeFileSync(savedPath, readFileSync(savedPath, "utf8").replace(/^HAS_BUCKET=.*\n/m, ""));
+
+    expect(await deploy()).toMatchObject({ code: 0, output: expect.stringContaining("R2 is not enabled") });
+
+    expect(cloudflare.binding("BACKUPS")).toBeUndefined();
+    cloudflare.buckets = withR2;
+    expect((await deploy()).code).toBe(0);
+    expect(cloudflare.binding("BACKUPS")).toMatchObject({ type: "r2_bucket", bucket_name: `${NAME}-backups` });
+  });
+
   it("gives no empty database to a Worker that exists", async () => {
     cloudflare.intercept = ({ url }) => url.pathname === "/d1/database" && success([]);
     expect((await deploy()).output).toContain("but no database of that name");

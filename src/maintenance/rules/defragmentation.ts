@@ -6,7 +6,7 @@ import { findTask } from "../../tasks/rules/task.ts";
 
 export const DEFRAGMENT_VERB = "defragment";
 
-/** It blocks the member, which is not worth it for less. */
+/** It blocks the member, which is not worth it for less, unless less is half of the quota. */
 const LEAST_GAIN_BYTES = 100 * 1024 * 1024;
 /** Nearer to its quota than this, a member would raise the alarm again at once. */
 const ROOMY_SHARE = 0.9;
@@ -15,8 +15,8 @@ export function hasRoom({ status }: EtcdMember): boolean {
   return status?.quota != null && status.dbSize < status.quota * ROOMY_SHARE;
 }
 
-function isMostlyFree({ dbSize, dbSizeInUse }: MemberStatus): boolean {
-  return dbSizeInUse * 2 < dbSize && dbSize - dbSizeInUse >= LEAST_GAIN_BYTES;
+function isMostlyFree({ dbSize, dbSizeInUse, quota }: MemberStatus): boolean {
+  return dbSizeInUse * 2 < dbSize && dbSize - dbSizeInUse >= Math.min(LEAST_GAIN_BYTES, (quota ?? Infinity) / 2);
 }
 
 /** The next node whose member is worth it. The leader goes last, and none goes while another's failure is recent. */

@@ -6,6 +6,7 @@ import { serveCloud } from "../../support/cloud-server.ts";
 import { ZONE_ID } from "../../support/clouds/cloudflare.ts";
 import { faultyLink } from "../support/agent.ts";
 import { cliCluster, reply, server } from "../support/cli.ts";
+import { scratchFolder } from "../support/process.ts";
 
 async function adminOperations() {
   const { paths, security } = await (await fetch(`${server.url}/openapi.json`)).json();
@@ -19,7 +20,7 @@ async function adminOperations() {
 
 /** These need a control plane, or a silent node. The server's refusal still shows that the route and the request are right. */
 const REFUSED_FOR_LACK_OF_CLUSTER =
-  /^(upgrade_not_found|version_unknown|cannot_sign|kubeconfig_not_found|cannot_retire|cannot_reclaim|cannot_cordon)$/;
+  /^(upgrade_not_found|version_unknown|cannot_sign|kubeconfig_not_found|cannot_retire|cannot_reclaim|cannot_cordon|cannot_back_up|backup_not_found|backup_policy_not_found|restore_not_found)$/;
 
 describe("the rollcall command", () => {
   it("reaches every admin route with a request that the route accepts", async () => {
@@ -38,6 +39,7 @@ describe("the rollcall command", () => {
       refusals.push(code);
       // So that the command goes on to its next request.
       if (/\/(upgrades|rollouts)\/latest$/.test(path)) return reply({ id: "0", steps: [] });
+      if (/\/(backups|restores)\/latest$/.test(path)) return reply({ id: "0" });
       return code === "cannot_sign" ? reply({ id: "0" }) : answer;
     };
 
@@ -70,6 +72,8 @@ describe("the rollcall command", () => {
         "upgrades",
         "rollouts",
         "tasks",
+        "backups",
+        "restores",
         "certificates",
         "metrics",
         "targets",
@@ -83,6 +87,7 @@ describe("the rollcall command", () => {
       `reclaim node w2 --fingerprint ${"0".repeat(64)}`,
       ...["cordon", "drain", "uncordon"].map((order) => `${order} node w1`),
       "kubeconfig",
+      ...["backup", "restore --dry-run", "restore --abort --yes", "download backup", "create backup-policy"],
       "upgrade start v1.34.3",
       "rollout start upgrade v1.34.3",
       ...["upgrade", "rollout"].flatMap((noun) => [`${noun} pause`, `${noun} resume`, `${noun} abort --yes`]),
@@ -95,6 +100,10 @@ describe("the rollcall command", () => {
     }
     refusals.length = 0;
     for (const line of refused) await run(line);
+    for (const line of ["set cluster NAME --bootstrap kubeadm", "create backup-policy", "delete backup-policy --yes"]) {
+      expect((await run(line.replace("NAME", name))).stderr).not.toMatch(/error/);
+    }
+    expect((await run(["download", "backup-key", "--file", join(scratchFolder(), "key")])).code).toBe(0);
     expect((await run(`delete cluster ${name} --force --yes`)).code).toBe(0);
 
     expect(refusals.filter((code) => !REFUSED_FOR_LACK_OF_CLUSTER.test(code))).toEqual([]);
