@@ -161,9 +161,9 @@ describe("a cluster comes back from the loss of its control plane", () => {
     const areAll = (status) => async () =>
       (await cluster.nodes()).filter((node) => node.status === status && node.kept).length === 3;
     await fleet.until("all three to be silent", areAll("Unknown"));
-    await fleet.boot("spare", 19);
+    await fleet.boot("cp9", 19);
     await fleet.until("a blank machine to wait", async () =>
-      /No control-plane node/.test((await cluster.node("spare")).progress),
+      /No control-plane node/.test((await cluster.node("cp9")).progress),
     );
     await fleet.stop(...names);
     await fleet.until("all three to be stopped", areAll("Stopped"));
@@ -171,19 +171,19 @@ describe("a cluster comes back from the loss of its control plane", () => {
     await fleet.until("time to pass", () => Date.now() > waitedUntil);
     expect((await restores()).filter(({ automatic }) => automatic)).toEqual([]);
 
-    await fleet.destroy("spare");
+    await fleet.destroy("cp9");
     await fleet.start(...names);
     await expect.poll(written, SLOWLY).toContain("after-full");
     for (const reconnect of reconnections) await reconnect();
-    await fleet.until("the spare to be removed", async () => !(await cluster.node("spare")));
+    await fleet.until("the spare to be removed", async () => !(await cluster.node("cp9")));
     await expect.poll(cluster.statuses).toEqual({ cp1: "Ready", cp2: "Ready", cp3: "Ready", w1: "Ready" });
     await untilVoters(...names);
   });
 
   it("`rollcall restore` goes back in time, through a crash of the agent and of Rollcall", async () => {
-    await cluster.apply([{ apiVersion: "v1", kind: "Node", metadata: { name: "spare" } }]);
+    await cluster.apply([{ apiVersion: "v1", kind: "Node", metadata: { name: "cp9" } }]);
     await backUp();
-    await cluster.kubectl("delete node spare");
+    await cluster.kubectl("delete node cp9");
     await cluster.call(
       "PUT",
       "/manifests/later",
