@@ -113,8 +113,11 @@ export function noteFailure(facts: Restoring, host: KubeadmNode, failures: numbe
   else if (failures === TRIES_ON_A_NODE) recordEvent(facts, "RestoreStuck", trouble);
 }
 
-export function refuseBackup(facts: Restoring, error: string): void {
-  const { state, restore } = facts;
+export function refuseBackup(facts: Restoring, said: string): void {
+  const { state, restore, events } = facts;
+  const error = said.replace(/^error: /, "");
+  // That event promises another try.
+  if (events.at(-1)?.reason === "TaskFailed") events.pop();
   const older = facts.goodBackups.filter(({ takenAt }) => takenAt < (backupOf(facts)?.takenAt ?? 0));
   const damaged = `The backup ${restore.backupId} is damaged: ${error}`;
   facts.backupEdits.push({ id: restore.backupId ?? "", status: "damaged", error });

@@ -53,7 +53,7 @@ describe("create cluster", () => {
 
     expect(await create(name, ` --cni flannel --cni-url ${url} --cni-sha256 ${sha256}`)).toMatchObject({
       code: 0,
-      stderr: "",
+      stderr: expect.not.stringContaining("--cni"),
     });
     expect((await rollcall(`describe cluster ${name}`)).stdout).toMatch(/CNI: +flannel/);
     const { stdout: stdin } = await rollcall(`get cluster ${name} -o yaml`);

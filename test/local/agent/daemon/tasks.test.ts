@@ -6,7 +6,7 @@ import { scratchFolder } from "../../support/process.ts";
 
 const STEWARD = `report remove-member create-token upload-certs delete-nodes apply-addon apply-manifest
   prune-objects sync-nodes drain
-  sign-certificate drain-for-upgrade return-to-service set-image approve-certificates cordon-nodes`;
+  sign-certificate drain-for-upgrade return-to-service set-image approve-certificates cordon-nodes clear-alarm`;
 
 describe("the verbs that an agent offers", () => {
   it.each([
@@ -19,12 +19,12 @@ describe("the verbs that an agent offers", () => {
     ["control-plane", "attempting", "service apt kubeconfig", "reset update-agent"],
     ["control-plane", "reset", "service apt kubeconfig", "reset update-agent"],
     ["control-plane", "joined", "apt kubeconfig", STEWARD],
-    ["control-plane", "joined", "service", "reset snapshot-etcd reboot update-agent"],
+    ["control-plane", "joined", "service", "reset snapshot-etcd defragment reboot update-agent"],
     [
       "control-plane",
       "joined",
       "service apt kubeconfig",
-      `reset snapshot-etcd upgrade-control-plane upgrade-kubelet ${STEWARD} rewrite-resources reboot update-agent`,
+      `reset snapshot-etcd defragment upgrade-control-plane upgrade-kubelet ${STEWARD} rewrite-resources reboot update-agent`,
     ],
   ])("on a %s node in the state '%s', with %s", async (role, state, features, verbs) => {
     const folder = scratchFolder();
