@@ -10,13 +10,14 @@ const adminRoutes = [
 ].map((route) => route.replace(":cluster", "prod").replace(/:\w+/, "w1").split(" "));
 
 describe("the read-only token", () => {
-  it("passes the guard of every admin read, and is refused on every write", async () => {
+  it("passes the guard of every admin read, and is refused on every write and on a backup's content", async () => {
     await (await createCluster()).boot("w1");
     const before = await dumpDatabase();
     expect(adminRoutes.length).toBeGreaterThan(30);
     for (const [method, path] of adminRoutes) {
-      if (method === "GET") expect([200, 404], path).toContain((await reader(method, path)).status);
-      else await expectProblem(reader(method, path), 403, "read_only_token", /Use the admin token/);
+      const isRead = method === "GET" && !path.endsWith("/content");
+      if (isRead) expect([200, 404], path).toContain((await reader(method, path)).status);
+      else await expectProblem(reader(method, path), 403, "read_only_token", /admin token/);
     }
     expect(await dumpDatabase()).toEqual(before);
   });

@@ -11,6 +11,7 @@ const nodeInfo = {
   cgroupVersion: 2,
   configuration: "0123456789ab",
   etcdVersion: "3.5.21",
+  etcdClusterId: "14841639068965178418",
   bootID: "7d4f",
   rebootRequired: true,
   agentDigest: "0ddba11",
