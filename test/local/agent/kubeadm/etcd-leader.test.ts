@@ -37,7 +37,7 @@ async function pretendEtcd(healths, { leader = 0, onTransfer = () => true } = {}
     },
   };
   const server = createServer(async (request, response) => {
-    const [, at, ...path] = request.url.split("/");
+    const [, at, ...path] = request.url.split("?")[0].split("/");
     const body = request.method === "POST" ? await json(request) : {};
     response.end(JSON.stringify(routes[path.at(-1)](Number(at), body)));
   }).listen(0, "127.0.0.1");
