@@ -225,8 +225,11 @@ describe("stock machines, as their owners left them", () => {
           },
           conditions: expect.arrayContaining([expect.objectContaining({ type: "Ready", status: "True" })]),
         });
-      const overrides = JSON.stringify({ spec: { nodeName: host.name } });
-      await cluster.kubectl(`run ${host.name} --image ${busyboxImage} --overrides '${overrides}' -- sleep 999`);
+      const spec = { nodeName: host.name, containers: [{ name: "a", image: busyboxImage, args: ["sleep", "999"] }] };
+      // An apiserver that has just started may yet fail a check of HAProxy's, which then drops its connections.
+      await expect
+        .poll(() => cluster.apply([{ apiVersion: "v1", kind: "Pod", metadata: { name: host.name }, spec }]))
+        .toContain(`pod/${host.name}`);
     }
     const phases = async () => (await cluster.get("pods")).items.map(({ status }) => status.phase);
     await expect.poll(phases).toEqual(hosts().map(() => "Running"));
