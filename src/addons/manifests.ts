@@ -93,7 +93,7 @@ export async function planSaving(
   return { manifest, warnings, statements };
 }
 
-function checkIsAdmins({ cni }: Cluster, name: string): void {
+export function checkIsAdmins({ cni }: Cluster, name: string): void {
   if (cni === null || name !== CNI_MANIFEST) return;
   throw new Problem("manifest_conflict", `This manifest comes from the cluster's cni, ${cni}. Change its cniSource.`);
 }

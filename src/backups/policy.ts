@@ -64,20 +64,26 @@ function policyWrites({ db }: Services, cluster: Cluster, backupPolicy: BackupPo
   return [...updateSettings(db, cluster, { backupPolicy }), ...insertEvents(db, cluster.name, [event], Date.now())];
 }
 
+/** The policy as the patch would leave it, once its storage has been tried. Nothing is stored. */
+export async function checkPolicy(services: Services, cluster: Cluster, patch: PolicyPatch): Promise<BackupPolicy> {
+  if (patch.recipient) checkRecipient(patch.recipient);
+  if (cluster.bootstrap !== "kubeadm")
+    throw new Problem(
+      "cannot_back_up",
+      "The cluster's bootstrap is none, so its agents never touch etcd. Set it to kubeadm.",
+    );
+  const policy = patched(cluster.backupPolicy ?? { ...defaultBackupPolicy, createdAt: Date.now() }, patch);
+  if (patch.storage !== undefined || !cluster.backupPolicy)
+    await tryStorage(services, cluster.name, policy.storage, patch.storage?.credentials);
+  return policy;
+}
+
 export function savePolicy(services: Services, name: string, patch: PolicyPatch): Promise<BackupPolicy> {
   const { db } = services;
-  if (patch.recipient) checkRecipient(patch.recipient);
   return untilCommitted(async () => {
     const cluster = await getCluster(db, name);
-    if (cluster.bootstrap !== "kubeadm")
-      throw new Problem(
-        "cannot_back_up",
-        "The cluster's bootstrap is none, so its agents never touch etcd. Set it to kubeadm.",
-      );
-    const policy = patched(cluster.backupPolicy ?? { ...defaultBackupPolicy, createdAt: Date.now() }, patch);
+    const policy = await checkPolicy(services, cluster, patch);
     const credentials = patch.storage?.credentials;
-    if (patch.storage !== undefined || !cluster.backupPolicy)
-      await tryStorage(services, name, policy.storage, credentials);
     const statements = [
       ...(differs(policy, cluster.backupPolicy) ? policyWrites(services, cluster, policy) : []),
       ...(policy.storage && credentials ? await saveCredentials(services, name, policy.storage, credentials) : []),

@@ -18,6 +18,7 @@ import {
   deleteCloudAccount,
   findBindingOn,
   findCloudAccount,
+  findMachinePoolOn,
   requireUnbound,
   saveCloudAccount,
   updateCloudAccount,
@@ -108,9 +109,9 @@ async function credentialsFor(
 }
 
 async function refuseIfBound(db: Db, account: CloudAccount): Promise<void> {
-  const user = await findBindingOn(db, account);
-  if (user)
-    throw new Problem("provider_in_use", `Account ${account.name} is used by ${titleOf(user)}. Delete that first.`);
+  const [binding, pool] = await Promise.all([findBindingOn(db, account), findMachinePoolOn(db, account)]);
+  const user = binding ? titleOf(binding) : pool && `machine pool ${pool}`;
+  if (user) throw new Problem("provider_in_use", `Account ${account.name} is used by ${user}. Delete that first.`);
 }
 
 async function tryAccount(services: Services, account: CloudAccount, credentials: unknown): Promise<void> {
@@ -128,12 +129,18 @@ async function tryAccount(services: Services, account: CloudAccount, credentials
   await tryCloud(cloud.showsAnyMachine());
 }
 
-export async function saveAccount(
+export interface CheckedAccount {
+  account: CloudAccount;
+  existing: CloudAccount | undefined;
+}
+
+/** The account as the request would leave it, once the cloud has taken its credentials. Nothing is stored. */
+export async function checkAccount(
   services: Services,
   cluster: string,
   name: string,
   request: AccountRequest,
-): Promise<CloudAccount> {
+): Promise<CheckedAccount> {
   const { db, keyring } = services;
   const { type } = request;
   const existing = await findCloudAccount(db, cluster, name);
@@ -159,10 +166,21 @@ export async function saveAccount(
     lastError: null,
     backoffUntil: null,
   };
-  const replaced = existing === before ? undefined : existing;
-  if (replaced) await refuseIfBound(db, replaced);
+  if (existing && !before) await refuseIfBound(db, existing);
   await tryAccount(services, account, JSON.parse(credentials));
+  return { account, existing };
+}
 
+export async function saveAccount(
+  services: Services,
+  cluster: string,
+  name: string,
+  request: AccountRequest,
+): Promise<CloudAccount> {
+  const { db } = services;
+  const { account, existing } = await checkAccount(services, cluster, name, request);
+  const { type, region, endpoint } = account;
+  const replaced = existing?.type === type ? undefined : existing;
   const evidence = { account: name, type, region, endpoint };
   const event = { reason: "ProviderSaved", message: `Saved cloud account ${name}.`, evidence } as const;
   const statements = [

@@ -1,6 +1,7 @@
 import { and, asc, desc, eq, type SQL, sql } from "drizzle-orm";
 import { type Db, requireThat, rowsOf, type Statement } from "../db/db.ts";
 import { trafficBindings as bindings } from "../db/endpoint-schema.ts";
+import { machinePools } from "../db/machine-pool-schema.ts";
 import { cloudAccounts } from "../db/schema.ts";
 import type { BindingName } from "./rules/bindings.ts";
 
@@ -57,6 +58,18 @@ export function findBindingOn(db: Db, account: CloudAccount): Promise<BindingNam
   return db.select({ kind, name }).from(bindings).where(boundTo(account)).orderBy(desc(kind), asc(name)).get();
 }
 
+function createdBy({ cluster, name }: CloudAccount): SQL | undefined {
+  return and(eq(machinePools.cluster, cluster), eq(machinePools.account, name));
+}
+
+export async function findMachinePoolOn(db: Db, account: CloudAccount): Promise<string | undefined> {
+  return (await db.select({ name: machinePools.name }).from(machinePools).where(createdBy(account)).get())?.name;
+}
+
 export function requireUnbound(db: Db, account: CloudAccount): Statement {
-  return requireThat(db, sql`not exists (select 1 from ${bindings} where ${boundTo(account)})`);
+  return requireThat(
+    db,
+    sql`not exists (select 1 from ${bindings} where ${boundTo(account)})
+      and not exists (select 1 from ${machinePools} where ${createdBy(account)})`,
+  );
 }

@@ -1,5 +1,6 @@
 import {
   type Cluster,
+  countPoolMachines,
   type Derived,
   deleteCluster,
   findCluster,
@@ -121,6 +122,13 @@ export function saveCluster(
 
 /** Forgets the cluster. Its machines are told nothing, and keep running on their last apiserver list. */
 export async function forgetCluster(db: Db, name: string, force: boolean): Promise<void> {
+  const machines = force ? 0 : await countPoolMachines(db, name);
+  if (machines > 0) {
+    const sentence = (flag: string): string =>
+      `Cluster ${name} has ${machines} machine(s) in pools. To delete them, run: rollcall destroy cluster ${name}. ` +
+      `To forget them and leave them running, add ${flag}.`;
+    throw new Problem("cluster_not_empty", withFlag("force", sentence));
+  }
   const count = force ? 0 : await countLiveNodes(db, name);
   if (count > 0) {
     throw new Problem(

@@ -12,12 +12,13 @@ import { controlPlane } from "./control-plane.ts";
 import { endpointSync } from "./endpoint-sync.ts";
 import { healthSweep } from "./health-sweep.ts";
 import { housekeeping } from "./housekeeping.ts";
+import { machinePools } from "./machine-pools.ts";
 import type { Pass, Reconciler } from "./reconciler.ts";
 import { webhookDelivery } from "./webhook-delivery.ts";
 
 /** The triggers of wrangler.toml, in an order in which each sees what the one before it found. */
 export const schedule: Record<string, Reconciler[]> = {
-  "*/1 * * * *": [cloudCheck],
+  "*/1 * * * *": [cloudCheck, machinePools],
   "* * * * *": [healthSweep, controlPlane, housekeeping, webhookDelivery],
   "0-59 * * * *": [apiserverPublication, endpointSync],
 };

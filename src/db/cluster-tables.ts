@@ -1,6 +1,7 @@
 import { backupSecrets, backups, restores } from "./backup-schema.ts";
 import { configurations, fileContents } from "./configuration-schema.ts";
 import { trafficBindings } from "./endpoint-schema.ts";
+import { machinePools, poolMachines } from "./machine-pool-schema.ts";
 import { manifestParts, manifests } from "./manifest-schema.ts";
 import { rolloutSteps, rollouts } from "./rollout-schema.ts";
 import {
@@ -23,6 +24,8 @@ export const clusterTables = [
   backups,
   backupSecrets,
   restores,
+  machinePools,
+  poolMachines,
   trafficBindings,
   rolloutSteps,
   rollouts,

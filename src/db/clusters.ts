@@ -3,6 +3,7 @@ import type { ClusterSettings } from "../clusters/rules/settings.ts";
 import { Problem } from "../lib/problem.ts";
 import { clusterTables } from "./cluster-tables.ts";
 import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "./db.ts";
+import { poolMachines } from "./machine-pool-schema.ts";
 import { apiserverLists, clusters } from "./schema.ts";
 
 export type Cluster = typeof clusters.$inferSelect;
@@ -50,6 +51,10 @@ export function deleteCluster(db: Db, name: string): Statement[] {
     ...clusterTables.map((table) => db.delete(table).where(eq(table.cluster, name))),
     db.delete(clusters).where(eq(clusters.name, name)),
   ];
+}
+
+export function countPoolMachines(db: Db, name: string): Promise<number> {
+  return db.$count(poolMachines, eq(poolMachines.cluster, name));
 }
 
 export function clusterNotFound(name: string): Problem {

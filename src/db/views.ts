@@ -146,3 +146,19 @@ select p.cluster, m.value ->> 'name' as name, m.value ->> 'id' as id, m.value ->
   (select group_concat(a.value, ',') from json_each(m.value, '$.status.alarms') a) as alarms,
   ${time("(p.state ->> '$.report.at')")} as reported_at
 from control_planes p, json_each(p.state, '$.report.members') m where m.type = 'object'`);
+
+export const machinePoolStatus = sqliteView("machine_pool_status", {}).as(sql`
+select p.cluster, p.name, p.account as provider, p.spec ->> 'role' as role, p.spec ->> 'count' as count,
+  (select count(*) from pool_machines m
+    where m.cluster = p.cluster and m.pool = p.name and m.state ->> 'phase' = 'Running') as running,
+  p.spec ->> '$.blueprint.digest' != coalesce(p.state ->> '$.trial.digest', p.state ->> '$.proven.digest') as is_pending,
+  p.state ->> 'halted' as halted, p.state ->> 'waiting' as waiting,
+  coalesce(p.state ->> 'cloudError', p.state ->> 'lastFailure') as last_error,
+  json_array_length(p.state, '$.strays') as strays, ${time("(p.state ->> 'listedAt')")} as listed_at
+from machine_pools p`);
+
+export const machineStatus = sqliteView("machine_status", {}).as(sql`
+select m.cluster, m.name, m.pool, m.state ->> 'phase' as state, m.state ->> 'providerId' as provider_id,
+  n.name as node, m.state ->> 'zone' as zone, m.state ->> 'digest' as template_digest, m.state ->> 'message' as message,
+  ${time("(m.state ->> 'createdAt')")} as created_at, ${time("(m.state ->> 'since')")} as since
+from pool_machines m left join nodes n on n.id = m.state ->> 'nodeId'`);

@@ -1,6 +1,5 @@
-import { credentialsOf, getAccount } from "../clouds/accounts.ts";
+import { credentialsOf } from "../clouds/accounts.ts";
 import type { CloudAccount } from "../clouds/store.ts";
-import type { Db } from "../db/db.ts";
 import { Problem } from "../lib/problem.ts";
 import type { Keyring } from "../lib/secrets/keyring.ts";
 import { providers } from "../providers/index.ts";
@@ -8,7 +7,7 @@ import { providerTypes } from "../providers/rules/types.ts";
 import type { Pool, ReservedIps, Traffic } from "../providers/traffic.ts";
 import type { PoolSpec } from "./rules/pool.ts";
 
-function trafficOf({ name, type }: CloudAccount): Traffic<unknown> {
+export function trafficOf({ name, type }: CloudAccount): Traffic<unknown> {
   const { traffic } = providers[type];
   if (traffic) return traffic;
   const able = providerTypes.filter((other) => providers[other].traffic).join(", ");
@@ -24,13 +23,4 @@ export async function connectTraffic(
     reservedIps: () => trafficOf(account).reservedIps(credentials, account),
     readPool: (spec) => trafficOf(account).readPool(credentials, account, spec),
   };
-}
-
-export async function getTrafficAccount(
-  db: Db,
-  cluster: string,
-  name: string,
-): Promise<{ account: CloudAccount; traffic: Traffic<unknown> }> {
-  const account = await getAccount(db, cluster, name);
-  return { account, traffic: trafficOf(account) };
 }

@@ -6,6 +6,7 @@ import { cloudflareName } from "../providers/cloudflare/dns.ts";
 import { saveBinding } from "./bindings.ts";
 import { openDnsToken, sealDnsToken } from "./dns-token.ts";
 import type { BindingKey } from "./rules/binding.ts";
+import type { DnsSpec } from "./rules/dns.ts";
 import { type Binding, findBinding } from "./store/bindings.ts";
 
 export function dnsKey(cluster: string): BindingKey<"DNS"> {
@@ -19,7 +20,8 @@ export interface DnsRequest {
   endpoint?: string | null | undefined;
 }
 
-export async function saveDns(services: Services, cluster: string, request: DnsRequest): Promise<Binding<"DNS">> {
+/** The name as the request would leave it, once the zone has answered. Nothing is stored. */
+export async function checkDns(services: Services, cluster: string, request: DnsRequest): Promise<DnsSpec> {
   const { db, keyring } = services;
   const stored = (await findBinding(db, dnsKey(cluster)))?.spec;
   const { name, zoneID, credentials, endpoint = stored?.endpoint ?? null } = request;
@@ -33,7 +35,13 @@ export async function saveDns(services: Services, cluster: string, request: DnsR
 
   const spec = await sealDnsToken(keyring, cluster, { name, zoneId: zoneID, endpoint }, token);
   await tryCloud(cloudflareName(token, spec).list());
-  return saveBinding(db, dnsKey(cluster), undefined, (before) => ({
+  return spec;
+}
+
+export async function saveDns(services: Services, cluster: string, request: DnsRequest): Promise<Binding<"DNS">> {
+  const spec = await checkDns(services, cluster, request);
+  const { name, zoneId: zoneID, endpoint } = spec;
+  return saveBinding(services.db, dnsKey(cluster), undefined, (before) => ({
     spec,
     state: before?.spec.name === name ? before.state : { addresses: [] },
     evidence: { name, zoneID, endpoint },

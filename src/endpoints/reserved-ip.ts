@@ -1,4 +1,5 @@
-import { tryCloud } from "../clouds/accounts.ts";
+import { getAccount, tryCloud } from "../clouds/accounts.ts";
+import type { CloudAccount } from "../clouds/store.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { Conflict } from "../db/lease.ts";
 import type { Services } from "../db/services.ts";
@@ -6,7 +7,7 @@ import { Problem, withFlag } from "../lib/problem.ts";
 import { randomHex } from "../lib/secrets/bytes.ts";
 import { orCloudError } from "../providers/cloud.ts";
 import { readAccountViews } from "./account-view.ts";
-import { connectTraffic, getTrafficAccount } from "./accounts.ts";
+import { connectTraffic } from "./accounts.ts";
 import { BindingLease } from "./binding-lease.ts";
 import { busyProblem, dropBinding, getBinding, refuseIfBusy, saveBinding } from "./bindings.ts";
 import { type AddressPass, describeFailures, displacing, NO_RENEWAL, restoreAddresses } from "./external-addresses.ts";
@@ -20,28 +21,43 @@ export function reservedIpKey(cluster: string): BindingKey<"ReservedIP"> {
   return { cluster, kind: "ReservedIP", name: "" };
 }
 
-export async function saveReservedIp(
-  { db, keyring }: Services,
-  cluster: string,
-  { provider, address }: { provider: string; address: string },
-): Promise<Binding<"ReservedIP">> {
-  const { account } = await getTrafficAccount(db, cluster, provider);
+export interface ReservedIpRequest {
+  provider: string;
+  address: string;
+}
+
+/** Repeating `auto` must not allocate again. */
+export function isAsSaved(before: Binding<"ReservedIP">, { provider, address }: ReservedIpRequest): boolean {
+  return before.account === provider && (address === "auto" || before.state.address === address);
+}
+
+export async function checkReservedIp({ keyring }: Services, account: CloudAccount, address: string): Promise<void> {
   const isAuto = address === "auto";
   const sought = { address: isAuto ? null : address, tag: null, machines: [] };
   const ips = await tryCloud(connectTraffic(keyring, account).then((cloud) => cloud.reservedIps().list(sought)));
   if (!isAuto && !ips.some((ip) => ip.address === address)) {
     throw new Problem(
       "unknown_address",
-      `Account ${provider} has no reserved IP ${address} that a machine could take as its external address. Reserve one, or use auto.`,
+      `Account ${account.name} has no reserved IP ${address} that a machine could take as its external address. Reserve one, or use auto.`,
     );
   }
-  return saveBinding(db, reservedIpKey(cluster), account, (before) => {
+}
+
+export async function saveReservedIp(
+  services: Services,
+  cluster: string,
+  request: ReservedIpRequest,
+): Promise<Binding<"ReservedIP">> {
+  const { provider, address } = request;
+  const isAuto = address === "auto";
+  const account = await getAccount(services.db, cluster, provider);
+  await checkReservedIp(services, account, address);
+  return saveBinding(services.db, reservedIpKey(cluster), account, (before) => {
     const evidence = { account: provider, address, previous: before?.state.address ?? null };
-    // Repeating `auto` must not allocate again.
-    if (before?.account === provider && (isAuto || before.state.address === address)) return { ...before, evidence };
+    if (before && isAsSaved(before, request)) return { ...before, evidence };
     const tag = isAuto ? `rollcall-${cluster.slice(0, 40)}-${randomHex(6)}` : null;
     const displaced = before?.account === provider ? before.state.displaced : [];
-    return { spec: { tag }, state: initialState(sought.address, displaced), evidence };
+    return { spec: { tag }, state: initialState(isAuto ? null : address, displaced), evidence };
   });
 }
 

@@ -28,6 +28,7 @@ export type EventReason =
   | "CloudRecovered"
   | "CloudUnavailable"
   | "ClusterAdopted"
+  | "ClusterDestroying"
   | "ClusterDisrupted"
   | "ClusterFound"
   | "ClusterRecovered"
@@ -46,6 +47,9 @@ export type EventReason =
   | "JoinRefused"
   | "JoinStarted"
   | "KubeletRepaired"
+  | `Machine${"Created" | "Failed" | "Draining" | "Deleted" | "Gone" | "Reclaimed" | "Abandoned" | "Stray" | "Marked"}`
+  | `MachinePool${"Saved" | "Deleted" | "Halted" | "Resumed"}`
+  | `MachineTemplate${"OnTrial" | "Proven"}`
   | "ManifestApplied"
   | "ManifestPruned"
   | "ManifestSaved"

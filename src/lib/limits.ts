@@ -8,6 +8,10 @@ export const limits = {
   fileBytes: 256 * KiB,
   filesPerCluster: 64,
   manifestBytes: 8 * MiB,
+  /** All the documents of one `rollcall apply -f`, with their manifests. */
+  clusterFileBytes: 10 * MiB,
+  /** Of one kind. */
+  documentsPerClusterFile: 64,
   /** What release 1 took, and so what its agent is sent. */
   inlineManifestBytes: 900 * KiB,
   documentsPerManifest: 20_000,
@@ -43,6 +47,16 @@ export const limits = {
   backupParts: 1000,
   /** Of each kind that a policy keeps. */
   keptBackups: 500,
+  /** Catches a slip of the finger. */
+  machinesPerPool: 250,
+  controlPlanesPerPool: 7,
+  machinePoolsPerCluster: 32,
+  /** Of creations, and of deletions, for one pool in one pass. */
+  machineCallsPerPass: 10,
+  /** In a row. */
+  failuresToHaltPool: 3,
+  /** Workers of one pool that are drained at once. */
+  drainsPerPool: 3,
   cloudCallSeconds: 10,
   cloudPages: 1000,
   /** Starts below the crons' minute, so that one failure costs no pass. */

@@ -44,19 +44,20 @@ export async function orderRollout(
 /** Has the node's agent run the same reset that an admin would run on the machine. */
 export async function orderRetirement(
   services: Services,
-  { cluster, id }: Node,
+  { cluster, id }: Pick<Node, "cluster" | "id">,
   destroyCluster: boolean,
+  by?: string,
 ): Promise<void> {
   await reconcileControlPlane(services, {
     cluster,
     caller: { nodeId: id, lanes: [] },
-    first: (facts) => retire(facts, callerIn(facts, id), destroyCluster ? "destroy-cluster" : "retire"),
+    first: (facts) => retire(facts, callerIn(facts, id), destroyCluster ? "destroy-cluster" : "retire", by),
   });
 }
 
 export async function orderNodeCordon(
   services: Services,
-  { cluster, id }: Node,
+  { cluster, id }: Pick<Node, "cluster" | "id">,
   order: Cordon["order"],
 ): Promise<void> {
   await reconcileControlPlane(services, {

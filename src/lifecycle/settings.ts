@@ -54,6 +54,20 @@ export async function applySettings(services: Services, name: string, given: Giv
   return cluster;
 }
 
+/** The cluster as the patch would leave it or make it. It is refused as a save would refuse it, and nothing is stored. */
+export async function checkSettings(
+  services: Services,
+  name: string,
+  before: Cluster | undefined,
+  given: GivenPatch,
+  contents = new Contents(services, name),
+): Promise<Cluster> {
+  const { db } = services;
+  const { cluster } = await patchCluster(db, name, before, await sealFiles(db, contents, name, given));
+  await writesBeside(services, before, cluster);
+  return before ? cluster : { ...cluster, backupPolicy: policyAtCreation(services, cluster) };
+}
+
 export interface Outlook {
   /** As it would be saved. */
   cluster: Cluster;
@@ -67,8 +81,7 @@ export async function trySettings(services: Services, name: string, given: Given
   const { db } = services;
   const contents = new Contents(services, name);
   const controlPlane = await readControlPlane(services, { cluster: name });
-  const { cluster } = await patchCluster(db, name, controlPlane.cluster, await sealFiles(db, contents, name, given));
-  await writesBeside(services, controlPlane.cluster, cluster);
+  const cluster = await checkSettings(services, name, controlPlane.cluster, given, contents);
   if (!isRunning({ ...controlPlane, cluster })) return { cluster, pendingChanges: [], plan: null };
   const [pendingChanges, prepared, nodes] = await Promise.all([
     readPendingChanges(db, controlPlane, cluster),

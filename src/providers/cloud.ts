@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { MachineState } from "../nodes/rules/cloud-record.ts";
+import type { Fleet } from "./fleet.ts";
 import type { Fault } from "./rules/faults.ts";
 import type { Traffic } from "./traffic.ts";
 
@@ -38,9 +39,10 @@ export interface Provider<Credentials = unknown> {
   reusesIds?: boolean;
   connect(credentials: Credentials, location: Location): Cloud;
   traffic?: Traffic<Credentials>;
+  fleet?: Fleet<Credentials>;
 }
 
-/** Its message goes into events, so it never quotes a reply: clouds echo keys and signatures. */
+/** Its message goes into events, so it quotes a reply only through `cloudWords`: clouds echo keys and signatures. */
 export class CloudError extends Error {
   readonly fault: Fault;
   readonly retryAfterSeconds: number | undefined;

@@ -24,7 +24,12 @@ import { shownTo } from "./operators.ts";
 import { readPage } from "./paging.ts";
 import { createRouter, jsonBody, jsonReply, problems } from "./router.ts";
 
-function patchOf({ podCIDRs, serviceCIDRs, nodeAddressCIDRs, ...rest }: z.infer<typeof clusterPatchShape>): GivenPatch {
+export function patchOf({
+  podCIDRs,
+  serviceCIDRs,
+  nodeAddressCIDRs,
+  ...rest
+}: z.infer<typeof clusterPatchShape>): GivenPatch {
   return { ...rest, podCidrs: podCIDRs, serviceCidrs: serviceCIDRs, nodeAddressCidrs: nodeAddressCIDRs };
 }
 

@@ -7,6 +7,7 @@ import { adoptionRoutes } from "./adoption.ts";
 import { apiserverRoutes } from "./apiservers.ts";
 import { backupRoutes } from "./backups/index.ts";
 import { certificateRoutes } from "./certificates.ts";
+import { clusterFileRoutes } from "./cluster-file.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { cordonRoutes } from "./cordons.ts";
 import { endpointRoutes } from "./endpoints/index.ts";
@@ -15,6 +16,7 @@ import { eventRoutes } from "./events.ts";
 import { heartbeatRoutes } from "./heartbeat.ts";
 import { joinRoutes } from "./join.ts";
 import { kubeconfigRoutes } from "./kubeconfigs.ts";
+import { machinePoolRoutes } from "./machine-pools/index.ts";
 import { manifestRoutes } from "./manifests.ts";
 import { monitoringRoutes } from "./monitoring/index.ts";
 import { nodeConfigurationRoutes } from "./node-configuration.ts";
@@ -39,6 +41,7 @@ const routers = [
   nodeConfigurationRoutes,
   apiserverRoutes,
   clusterRoutes,
+  clusterFileRoutes,
   tokenRoutes,
   nodeRoutes,
   retirementRoutes,
@@ -50,6 +53,7 @@ const routers = [
   backupRoutes,
   kubeconfigRoutes,
   providerRoutes,
+  machinePoolRoutes,
   endpointRoutes,
   eventRoutes,
   monitoringRoutes,

@@ -29,7 +29,7 @@ function isLastControlPlane(node: KubeadmNode, controlPlane: ControlPlane): bool
   return members?.length ? members.length === 1 && members[0]?.id === node.membership?.memberId : joined.length === 1;
 }
 
-export function retire(controlPlane: ControlPlane, node: KubeadmNode, order: RetireOrder): void {
+export function retire(controlPlane: ControlPlane, node: KubeadmNode, order: RetireOrder, by = "An admin"): void {
   const { cluster, policy, now, events } = controlPlane;
   if (cluster.paused) throw new Problem("cannot_retire", "The cluster is paused. Unpause it to retire a node.");
   if (!isHeartbeating(node, policy, now) || !node.verbs.includes("reset")) {
@@ -47,7 +47,7 @@ export function retire(controlPlane: ControlPlane, node: KubeadmNode, order: Ret
   events.push({
     reason: "RetirementOrdered",
     node,
-    message: `An admin is retiring ${node.name}.`,
+    message: `${by} is retiring ${node.name}.`,
     evidence: { order },
   });
 }

@@ -150,6 +150,23 @@ function ofRoll({ cluster, conditions, nodes }: Overview): (Alert | false)[] {
   ];
 }
 
+function ofMachinePools({ cluster, machinePools }: Overview): (Alert | false)[] {
+  return machinePools.flatMap(({ name, halted, lastError, unaccounted }): (Alert | false)[] => {
+    const command = commands.describeMachinePool(cluster.name, name);
+    return [
+      halted !== null && { level: "bad", title: `Machine pool ${name} is halted`, detail: halted, command },
+      halted === null &&
+        lastError !== null && { level: "warn", title: `Machine pool ${name} is failing`, detail: lastError, command },
+      unaccounted > 0 && {
+        level: "warn",
+        title: `Machines run outside pool ${name}`,
+        detail: `They cost money, and Rollcall will not delete them unasked. Machines: ${unaccounted}.`,
+        command,
+      },
+    ];
+  });
+}
+
 function ofRollout({ cluster, rollout, rolloutSteps }: Overview): Alert | false {
   if (rollout?.status !== "paused") return false;
   const hasFailed = rolloutSteps.some(({ status }) => status === "failed");
@@ -191,6 +208,7 @@ export function alertsOf(overview: Overview, reconcilers: ReconcilerHealth[]): A
     ...ofBackups(overview),
     ...ofCertificates(overview),
     ...ofRoll(overview),
+    ...ofMachinePools(overview),
     ofRollout(overview),
     ...ofRollcall(overview, reconcilers),
   ]

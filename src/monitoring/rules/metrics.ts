@@ -122,6 +122,22 @@ const metrics: Record<string, Metric> = {
     },
   },
   restoring: { help: "Whether a restore is under way.", samples: ({ isRestoring }) => [[isRestoring]] },
+  machine_pool_count: {
+    help: "Machines that a pool should have.",
+    samples: ({ machinePools }) => machinePools.map(({ name, count }) => [count, { pool: name }]),
+  },
+  machine_pool_running: {
+    help: "Machines of a pool that have joined, and are not leaving.",
+    samples: ({ machinePools }) => machinePools.map(({ name, running }) => [running, { pool: name }]),
+  },
+  machine_pool_unaccounted: {
+    help: "Strays and abandoned machines, which cost money and are not counted.",
+    samples: ({ machinePools }) => machinePools.map(({ name, unaccounted }) => [unaccounted, { pool: name }]),
+  },
+  machine_pool_halted: {
+    help: "Whether a pool has stopped creating machines.",
+    samples: ({ machinePools }) => machinePools.map(({ name, halted }) => [halted !== null, { pool: name }]),
+  },
   certificate_expiry_seconds: {
     help: "Time until the first of the reported certificates of a kind expires.",
     samples: ({ certificates, now }) =>

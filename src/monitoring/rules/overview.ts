@@ -37,6 +37,16 @@ export interface Integration {
   lastError: string | null;
 }
 
+export interface PoolSummary {
+  name: string;
+  count: number;
+  running: number;
+  /** Machines that cost money, and that the pool does not count. */
+  unaccounted: number;
+  halted: string | null;
+  lastError: string | null;
+}
+
 /** What the metrics and the dashboard say of a cluster. Its size does not grow with the number of nodes. */
 export interface Overview {
   cluster: ClusterSettings & { name: string; createdAt: number; backupPolicy: BackupPolicy | null; epoch: number };
@@ -51,6 +61,7 @@ export interface Overview {
   podBlocks: { family: Family; held: number; resting: number }[];
   runs: { reconciler: string; succeededAt: number | null; error: string | null }[];
   integrations: Integration[];
+  machinePools: PoolSummary[];
   /** The latest of all, and the latest of each kind. */
   rollout: Rollout | undefined;
   rollouts: Rollout[];

@@ -12,7 +12,7 @@ export interface Topic {
 const { describeCluster, describeNode, getCertificates, getEvents, getNodes, getTasks, rolloutStatus, upgradeStatus } =
   commands;
 
-const { getBackups, getRestores, restore, createBackupPolicy } = commands;
+const { getBackups, getRestores, restore, createBackupPolicy, getMachinePools, getMachines } = commands;
 
 const aboutNodes =
   (otherwise: (cluster: string) => string): Topic["next"] =>
@@ -39,6 +39,10 @@ const table = {
   CertificateAuthorityExpiring: { title: "A CA is about to expire", next: getCertificates },
   BackupsOverdue: { title: "Backups are overdue", next: getBackups },
   BackupDamaged: { title: "A backup is damaged", next: getBackups },
+  ClusterDestroying: { title: "The cluster is being destroyed", next: getMachines },
+  MachinePoolHalted: { title: "Machine pool halted", next: getMachinePools },
+  MachineStray: { title: "A machine of no pool has the cluster's tag", next: getMachinePools },
+  MachineAbandoned: { title: "A machine runs outside its pool", next: getMachines },
   UpgradeFailed: { title: "Upgrade failed", next: upgradeStatus },
   ConfigurationRolloutFailed: { title: "Configuration rollout failed", next: rolloutStatus },
   CertificateRolloutFailed: { title: "Certificate renewal failed", next: rolloutStatus },
@@ -68,6 +72,9 @@ const table = {
   BackupFailed: { title: "Backup failed", next: getBackups, optIn: true },
   BackupDownloaded: { title: "Backup downloaded", next: getEvents, optIn: true },
   BackupKeyExported: { title: "Backup key exported", next: getEvents, optIn: true },
+  MachineFailed: { title: "Machine failed", next: getMachinePools, optIn: true },
+  MachineCreated: { title: "Machine created", next: getMachines, optIn: true },
+  MachineDeleted: { title: "Machine deleted", next: getMachines, optIn: true },
   TaskFailed: { title: "Task failed", next: getEvents, optIn: true },
   CloudUnavailable: { title: "Cloud account failing", next: getEvents, optIn: true },
   PodCIDRsLow: { title: "Pod blocks running low", next: describeCluster, optIn: true },

@@ -4,6 +4,7 @@ import { backupSubjects } from "../../backups/rules/conditions.ts";
 import type { Cluster } from "../../db/clusters.ts";
 import type { Db } from "../../db/db.ts";
 import { trafficBindings } from "../../db/endpoint-schema.ts";
+import { machinePools } from "../../db/machine-pool-schema.ts";
 import { rolloutSteps, rollouts } from "../../db/rollout-schema.ts";
 import {
   apiserverLists,
@@ -108,6 +109,23 @@ function selectIntegrations(
     .where(scope(cluster));
 }
 
+function selectMachinePools(db: Db, scope: Scope) {
+  const inPhase = (phase: string): SQL<number> => sql`(select count(*) from pool_machines machine
+    where machine.cluster = machine_pools.cluster and machine.pool = machine_pools.name and machine.state ->> 'phase' = ${phase})`;
+  return db
+    .select({
+      cluster: machinePools.cluster,
+      name: machinePools.name,
+      count: sql<number>`spec ->> 'count'`.as("count"),
+      running: inPhase("Running").as("running"),
+      unaccounted: sql<number>`${inPhase("Abandoned")} + json_array_length(state, '$.strays')`.as("unaccounted"),
+      halted: sql<string | null>`state ->> 'halted'`.as("halted"),
+      lastError: sql<string | null>`coalesce(state ->> 'cloudError', state ->> 'lastFailure')`.as("last_error"),
+    })
+    .from(machinePools)
+    .where(scope(machinePools.cluster));
+}
+
 function selectLatestRollouts(db: Db, scope: Scope) {
   const latest = sql`select id from upgrades later where later.cluster = upgrades.cluster and later.kind = upgrades.kind
     order by started_at desc, rowid desc limit 1`;
@@ -137,7 +155,7 @@ export type StoredOverview = Overview & { cluster: Cluster };
 /** Every cluster, or only one, in one consistent read. */
 export async function readOverviews(db: Db, now: number, only?: string): Promise<StoredOverview[]> {
   const scope: Scope = (cluster) => (only === undefined ? undefined : eq(cluster, only));
-  const [all, tallies, certificates, lists, reports, unhealthy, blocks, runs, latest, steps, ...integrations] =
+  const [all, tallies, certificates, lists, reports, unhealthy, blocks, runs, latest, steps, pools, ...integrations] =
     await db.batch([
       db.select().from(clusters).where(scope(clusters.name)).orderBy(asc(clusters.name)),
       tallyNodes(db, scope, now),
@@ -152,6 +170,7 @@ export async function readOverviews(db: Db, now: number, only?: string): Promise
       db.select().from(reconcilerRuns).where(scope(reconcilerRuns.cluster)),
       selectLatestRollouts(db, scope),
       tallyOpenSteps(db, scope),
+      selectMachinePools(db, scope),
       selectIntegrations(db, scope, cloudAccounts, sql`'CloudAccount'`),
       selectIntegrations(db, scope, trafficBindings, sql`kind`),
       selectIntegrations(db, scope, webhooks, sql`'Webhook'`),
@@ -166,6 +185,7 @@ export async function readOverviews(db: Db, now: number, only?: string): Promise
     runs: byCluster(runs),
     rollouts: byCluster(latest),
     steps: byCluster(steps),
+    pools: byCluster(pools),
     integrations: byCluster(integrations.flat()),
   };
   return all.map((cluster) => ({
@@ -180,6 +200,7 @@ export async function readOverviews(db: Db, now: number, only?: string): Promise
     podBlocks: of.blocks(cluster.name),
     runs: of.runs(cluster.name),
     integrations: of.integrations(cluster.name),
+    machinePools: of.pools(cluster.name),
     rollout: of.rollouts(cluster.name).map(toRollout)[0],
     rollouts: of.rollouts(cluster.name).map(toRollout),
     rolloutSteps: of.steps(cluster.name),

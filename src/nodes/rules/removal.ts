@@ -11,6 +11,7 @@ export const removalCauses = {
   Left: "it asked to leave",
   Reset: "Kubernetes was reset on it by hand, and it is joining again",
   TokenRevoked: "an admin revoked the token that let it in, together with its nodes",
+  MachineDeleted: "its machine pool is deleting its machine",
 } as const;
 
 export type RemovalCause = keyof typeof removalCauses;

@@ -3,6 +3,7 @@ import { chunks } from "../../lib/chunks.ts";
 import type { MachineState } from "../../nodes/rules/cloud-record.ts";
 import type { Cloud, Location, Provider } from "../cloud.ts";
 import { isEmpty, type Page, paged, type Reply, unreadable } from "../http.ts";
+import { awsFleet } from "./fleet.ts";
 import { type AwsCredentials, awsCaller, awsCredentials, awsErrorCode, expectXml, xmlSet } from "./query.ts";
 import { awsTraffic } from "./traffic.ts";
 
@@ -94,4 +95,5 @@ export const aws: Provider<AwsCredentials> = {
   zoneOf: (providerId) => PROVIDER_ID.exec(providerId)?.[1] || providerId,
   connect,
   traffic: awsTraffic,
+  fleet: awsFleet,
 };

@@ -40,14 +40,18 @@ const parser = new XMLParser({ parseTagValue: false, isArray: (tag) => tag === "
 // Validated first: the parser alone would read a cut-off list as a short one.
 const parseXml = (text: string): unknown => parser.parse(text, true);
 
-const error = z.object({ Error: z.object({ Code: z.string() }) });
+const error = z.object({ Error: z.object({ Code: z.string(), Message: z.string().optional().catch(undefined) }) });
 const errorShape = z.union([
   z.object({ Response: z.object({ Errors: error }) }).transform((body) => body.Response.Errors),
   z.object({ ErrorResponse: error }).transform((body) => body.ErrorResponse),
 ]);
 
+export function awsError(reply: Reply): z.infer<typeof error>["Error"] | undefined {
+  return readBody(reply, parseXml, errorShape)?.Error;
+}
+
 export function awsErrorCode(reply: Reply): string | undefined {
-  return readBody(reply, parseXml, errorShape)?.Error.Code;
+  return awsError(reply)?.Code;
 }
 
 export function expectXml<T>(reply: Reply, shape: z.ZodType<T>): T {

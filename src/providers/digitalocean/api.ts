@@ -34,3 +34,12 @@ export function digitalOceanList<Item>(
     return { items, next: api.expect(reply, linksShape).links?.pages?.next ? page + 1 : undefined };
   });
 }
+
+// The API's definition does not say what `archive` means, so it proves nothing.
+export const dropletStates = { running: ["active"], stopped: ["off"] };
+
+export async function* listDroplets<Item>(api: JsonApi, droplet: z.ZodType<Item>): AsyncGenerator<Item> {
+  yield* digitalOceanList(api, "droplets", droplet);
+  // The plain list leaves these out.
+  yield* digitalOceanList(api, "droplets", droplet, "&type=gpus");
+}

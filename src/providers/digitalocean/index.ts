@@ -2,11 +2,11 @@ import { z } from "zod";
 import type { Provider } from "../cloud.ts";
 import { listedCloud, machineWith } from "../listed-cloud.ts";
 import { type TokenCredentials, tokenCredentials } from "../rules/credentials.ts";
-import { digitalOceanApi, digitalOceanList } from "./api.ts";
+import { digitalOceanApi, dropletStates, listDroplets } from "./api.ts";
+import { digitalOceanFleet } from "./fleet.ts";
 import { digitalOceanTraffic } from "./traffic.ts";
 
-// The API's definition does not say what `archive` means, so it proves nothing.
-const droplet = machineWith({ running: ["active"], stopped: ["off"] });
+const droplet = machineWith(dropletStates);
 
 export const digitalocean: Provider<TokenCredentials> = {
   credentials: tokenCredentials,
@@ -14,11 +14,7 @@ export const digitalocean: Provider<TokenCredentials> = {
   connect(credentials, location) {
     const api = digitalOceanApi(credentials, location);
     return listedCloud({
-      async *list() {
-        yield* digitalOceanList(api, "droplets", droplet);
-        // The plain list leaves these out.
-        yield* digitalOceanList(api, "droplets", droplet, "&type=gpus");
-      },
+      list: () => listDroplets(api, droplet),
       async get(id) {
         const reply = await api.send("GET", `/droplets/${id}`);
         return api.isNotFound(reply, "not_found") ? "absent" : api.expect(reply, z.object({ droplet })).droplet;
@@ -26,4 +22,5 @@ export const digitalocean: Provider<TokenCredentials> = {
     });
   },
   traffic: digitalOceanTraffic,
+  fleet: digitalOceanFleet,
 };

@@ -2,10 +2,11 @@ import { z } from "zod";
 import type { Provider } from "../cloud.ts";
 import { listedCloud, machineWith } from "../listed-cloud.ts";
 import { type TokenCredentials, tokenCredentials } from "../rules/credentials.ts";
-import { hetznerApi, hetznerList } from "./api.ts";
+import { hetznerApi, hetznerList, hetznerStates } from "./api.ts";
+import { hetznerFleet } from "./fleet.ts";
 import { hetznerTraffic } from "./traffic.ts";
 
-const server = machineWith({ running: ["running"], stopped: ["off"] });
+const server = machineWith(hetznerStates);
 
 export const hetzner: Provider<TokenCredentials> = {
   credentials: tokenCredentials,
@@ -22,4 +23,5 @@ export const hetzner: Provider<TokenCredentials> = {
     });
   },
   traffic: hetznerTraffic,
+  fleet: hetznerFleet,
 };

@@ -1,0 +1,57 @@
+import { type Document, isMap, isScalar, isSeq, parseDocument } from "yaml";
+import { decodeText, showLine } from "../../lib/documents.ts";
+import { Problem } from "../../lib/problem.ts";
+
+const HEADER = "#cloud-config";
+const SETTINGS_FILE = "/etc/rollcall/agent.conf";
+const INSTALLER = "/run/rollcall-agent.sh";
+
+function invalid(fault: string): Problem {
+  return new Problem("invalid_template", `The template's user-data ${fault}`);
+}
+
+/** Read as cloud-init reads it, and changed in place, so that the rest stays as the owner wrote it. */
+function parseOwn(given: string | undefined): Document {
+  const text = decodeText(new TextEncoder().encode(given ?? "")).trim();
+  if (text.startsWith("#!") || /^(Content-Type:|#include|#cloud-(boothook|config-)|## ?template)/i.test(text)) {
+    throw invalid("must be a plain cloud-config, so that Rollcall can add to it. Put a script under its runcmd.");
+  }
+  const body = text.replace(/^#cloud-config *(?=\n|$)/, "");
+  const document: Document = parseDocument(body, { version: "1.1", logLevel: "silent" });
+  const [error] = document.errors;
+  if (error) {
+    const line = error.linePos?.[0].line ?? 1;
+    throw invalid(
+      `is not valid YAML at line ${line}: ${error.code.toLowerCase().replaceAll("_", " ")}. ${showLine(body, line)}`,
+    );
+  }
+  const { contents } = document;
+  if (contents === null || (isScalar(contents) && contents.value === null)) document.contents = document.createNode({});
+  if (!isMap(document.contents)) throw invalid("must be a map of cloud-config's keys, such as packages or runcmd.");
+  return document;
+}
+
+function append(document: Document, key: string, items: unknown[]): void {
+  if ((document.get(key) ?? null) === null) document.set(key, document.createNode([]));
+  const list = document.get(key);
+  if (!isSeq(list)) throw invalid(`must have ${key} as a list, since Rollcall adds to it.`);
+  for (const item of items) list.add(document.createNode(item));
+}
+
+/** The owner's cloud-config with the agent's installation added. The owner's commands run first. */
+export function userDataFor(own: string | undefined, url: string, settings: Record<string, string>): string {
+  const document = parseOwn(own);
+  const content = Object.entries({ ...settings, ROLLCALL_URL: url }).map(([name, value]) => `${name}=${value}\n`);
+  const via =
+    settings.ROLLCALL_PROXY || settings[url.startsWith("https:") ? "ROLLCALL_HTTPS_PROXY" : "ROLLCALL_HTTP_PROXY"];
+  const direct = !settings.ROLLCALL_PROXY && settings.ROLLCALL_NO_PROXY;
+  const proxy = via ? ["--proxy", via, ...(direct ? ["--noproxy", direct] : [])] : [];
+  // User-data runs once, so the download outwaits a network that is not up yet.
+  const patiently = ["--retry", "100", "--retry-delay", "6", "--retry-all-errors"];
+  append(document, "write_files", [{ path: SETTINGS_FILE, permissions: "0600", content: content.join("") }]);
+  append(document, "runcmd", [
+    ["curl", "-fsSL", ...patiently, ...proxy, "-o", INSTALLER, `${url}/agent`],
+    ["sh", INSTALLER],
+  ]);
+  return `${HEADER}\n${document.toString({ lineWidth: 0 }).trimStart()}`;
+}
