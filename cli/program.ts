@@ -6,9 +6,11 @@ import { addClusterActions } from "./commands/cluster-actions.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDeploy, deploymentName } from "./commands/deploy.ts";
 import { addDescribe } from "./commands/describe.ts";
+import { addDestroy } from "./commands/destroy.ts";
 import { addDiff } from "./commands/diff.ts";
 import { addGet } from "./commands/get.ts";
 import { addKubeconfig } from "./commands/kubeconfig.ts";
+import { addMachineActions } from "./commands/machine-actions.ts";
 import { addNodeActions } from "./commands/node-actions.ts";
 import { addRestore } from "./commands/restore.ts";
 import { addRollout, addUpgrade } from "./commands/rollout.ts";
@@ -26,6 +28,7 @@ const GROUPS = {
   "Running Rollcall:": [addServe, addDeploy],
   "Looking:": [addGet, addDescribe, addDiff],
   "Changing:": [addSave, addDelete, addNodeActions, addClusterActions],
+  "Machines:": [addMachineActions, addDestroy],
   "Kubernetes:": [addAdopt, addKubeconfig, addUpgrade, addRollout, addBackup, addRestore],
 };
 
@@ -53,6 +56,7 @@ export function buildProgram(io: Io): { program: Command; session: Session } {
   }
   withExamples(
     program,
+    "rollcall apply -f cluster.yaml --wait",
     "rollcall create cluster prod --bootstrap kubeadm --pod-cidr 10.244.0.0/16",
     "rollcall create token --role worker -c prod",
     "rollcall get nodes -c prod --watch",

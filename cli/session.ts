@@ -1,3 +1,4 @@
+import { quote } from "../src/lib/problem.ts";
 import { type Call, Client, clusterPath, targetOf } from "./api/client.ts";
 import { type ConnectionOptions, findConnection } from "./api/connection.ts";
 import type { Cluster } from "./api/replies.ts";
@@ -50,6 +51,14 @@ export class Session {
     const named = this.namedCluster();
     this.#cluster ??= named === undefined ? this.#onlyCluster() : Promise.resolve(named);
     return this.#cluster;
+  }
+
+  /** For a command whose argument or file names the cluster. */
+  useCluster(name: string): void {
+    const named = this.options.cluster;
+    if (named !== undefined && named !== name)
+      throw new UsageError(`-c says ${quote(named)}, but this is for ${quote(name)}.`);
+    this.#cluster = Promise.resolve(name);
   }
 
   /** A path under the cluster's. */

@@ -9,6 +9,7 @@ export type {
 } from "../../src/api/backups.ts";
 export type { WireCertificate as Certificate } from "../../src/api/certificates.ts";
 export type { WireCloudAccount as CloudAccount } from "../../src/api/cloud-accounts.ts";
+export type { WireFilePlan as FilePlan } from "../../src/api/cluster-file.ts";
 export type {
   WireCluster as Cluster,
   WireClusterDetail as ClusterDetail,
@@ -18,6 +19,11 @@ export type {
 export type { WireDns as Dns } from "../../src/api/dns.ts";
 export type { WireEvent as Event } from "../../src/api/events.ts";
 export type { WireKubeconfig as Kubeconfig } from "../../src/api/kubeconfigs.ts";
+export type {
+  WireInventory as Inventory,
+  WireMachine as Machine,
+  WireMachinePool as MachinePool,
+} from "../../src/api/machine-pools.ts";
 export type { WireManifest as Manifest, WireSavedManifest as SavedManifest } from "../../src/api/manifests.ts";
 export type { WireCreatedNodes as CreatedNodes, WireNode as Node } from "../../src/api/nodes.ts";
 export type { Page } from "../../src/api/paging.ts";

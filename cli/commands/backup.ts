@@ -52,7 +52,7 @@ async function downloadBackup(session: Session, id: string, { file }: { file?: s
   session.out.print(`Saved ${titleOf(kinds.backup, backup.id)} as ${path}`);
 }
 
-async function downloadKey(session: Session, { file }: { file?: string }): Promise<void> {
+export async function downloadKey(session: Session, { file }: { file?: string }): Promise<void> {
   const cluster = await session.cluster();
   const path = requireFree(file ?? `${cluster}-backups.key`);
   const { identities } = await (await session.client()).send<BackupKeys>({

@@ -5,6 +5,7 @@ import { align, trouble } from "../output/layout.ts";
 import { isStructured } from "../output/structured.ts";
 import { getOne, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
 import type { ChangeOptions, Session } from "../session.ts";
+import { addResumePool } from "./machine-actions.ts";
 
 async function setPaused(session: Session, name: string, paused: boolean, options: ChangeOptions): Promise<void> {
   // Saving would create a cluster under a mistyped name.
@@ -33,10 +34,12 @@ export function addClusterActions(program: Command, session: Session): void {
   const verb = (name: string, about: string): Command => program.command(name).description(about).helpCommand(false);
   const pausing = {
     pause: "have a cluster only record what it would do",
-    resume: "end a cluster's pause",
+    resume: "end a cluster's pause, or a machine pool's halt",
   };
   for (const [word, about] of Object.entries(pausing)) {
-    withDryRun(kindCommand(verb(word, about), kinds.cluster))
+    const parent = verb(word, about);
+    if (word === "resume") addResumePool(parent, session);
+    withDryRun(kindCommand(parent, kinds.cluster))
       .argument("[name]")
       .action(async (name: string | undefined, options: ChangeOptions) =>
         setPaused(session, name ?? (await session.cluster()), word === "pause", options),

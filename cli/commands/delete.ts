@@ -8,6 +8,7 @@ import { nodeColumns } from "../resources/columns.ts";
 import { getOne, type Kind, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
 import { selectorTest } from "../resources/nodes.ts";
 import type { ChangeOptions, Session } from "../session.ts";
+import { addDeleteMachines } from "./delete-machines.ts";
 
 interface Deletion {
   kind: Kind;
@@ -118,6 +119,7 @@ export function addDelete(program: Command, session: Session): void {
     .option("-l, --selector <selector>", "those with these labels", once)
     .option("--force", "even while they heartbeat")
     .action((names: string[], options: NodeOptions) => deleteNodes(session, names, options));
+  addDeleteMachines(parent, session);
   for (const deletion of DELETIONS) {
     const { kind, further } = deletion;
     const command = withConfirmation(kindCommand(parent, kind));

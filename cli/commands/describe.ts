@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { withExamples } from "../options.ts";
 import { type Cell, fields, plain } from "../output/layout.ts";
 import { getOne, kindCommand, kinds } from "../resources/kinds.ts";
+import { describePool } from "../resources/machine-pools.ts";
 import type { Session } from "../session.ts";
 import { describeCluster } from "./describe-cluster.ts";
 import { describeNode } from "./describe-node.ts";
@@ -23,6 +24,10 @@ export function addDescribe(program: Command, session: Session): void {
     .argument("<name>")
     .option("--id <id>", "an earlier machine that held the name")
     .action((name: string, { id }: { id?: string }) => describeNode(session, name, id));
+  kindCommand(describe, kinds.machinePool)
+    .description("its settings and machines, and what it waits for")
+    .argument("<name>")
+    .action(async (name: string) => session.out.printAll(describePool(await getOne(session, kinds.machinePool, name))));
   for (const kind of [kinds.rollout, kinds.upgrade]) {
     kindCommand(describe, kind)
       .argument("[id]", `which ${kind.name}`, "latest")

@@ -2,7 +2,10 @@ import type { Command } from "commander";
 import { changesBetween } from "../../src/configuration/rules/changes.ts";
 import { clusterPath } from "../api/client.ts";
 import type { Outlook } from "../api/replies.ts";
-import type { Fields } from "../input.ts";
+import { checkFile, planLines } from "../cluster-file/plan.ts";
+import { isClusterFile, readClusterFile } from "../cluster-file/read.ts";
+import { UsageError } from "../errors.ts";
+import { type Fields, readSettings } from "../input.ts";
 import { once, outputOption, withExamples } from "../options.ts";
 import { changeLines, restartLines } from "../output/changes.ts";
 import { section } from "../output/layout.ts";
@@ -30,12 +33,25 @@ function describeOutlook(before: Fields, { cluster, pendingChanges, plan }: Outl
   return lines.length > 0 ? lines.slice(1) : ["Nothing would change, and nothing is pending."];
 }
 
+async function diffFile(session: Session, command: Command, documents: Fields[], filename: string): Promise<void> {
+  const { out } = session;
+  const { output, filename: _, ...flags } = command.opts<DiffOptions>();
+  if (Object.keys(flags).length > 0)
+    throw new UsageError("A cluster file takes no flags for settings. Put them in it.");
+  const file = await readClusterFile(session, documents, filename, command.args[0]);
+  const plan = await checkFile(session, file);
+  if (isStructured(output)) out.printData(plan, output);
+  else out.printAll(planLines(plan));
+}
+
 async function diff(session: Session, command: Command): Promise<void> {
   const { out } = session;
-  const { output } = command.opts<DiffOptions>();
+  const { output, filename } = command.opts<DiffOptions>();
+  const given = await readSettings(filename, session.io);
+  if (filename !== undefined && isClusterFile(given)) return diffFile(session, command, given, filename);
   const name = command.args[0] ?? (await session.cluster());
   const before = await getOne<Fields>(session, kinds.cluster, name);
-  const body = await bodyOf(session, "apply", clusterForm, command, { name, before });
+  const body = await bodyOf(session, "apply", clusterForm, command, { name, before, given });
   const outlook = await (await session.client()).send<Outlook>({
     method: "POST",
     path: `${clusterPath(name)}/diff`,
@@ -57,7 +73,7 @@ export function addDiff(program: Command, session: Session): void {
     .argument("[name]", "else the one of -c, or the only one");
   clusterForm.addFlags(command);
   command
-    .option("-f, --filename <file>", "as for `apply cluster`; - for stdin", once)
+    .option("-f, --filename <file>", "as for `apply` or `apply cluster`; - for stdin", once)
     .addOption(outputOption())
     .action(() => diff(session, command));
   withExamples(parent, "rollcall diff -f cluster.yaml -c prod", "rollcall diff cluster prod");

@@ -9,8 +9,10 @@ import { backupColumns, backupPolicyColumns, restoreColumns } from "../resources
 import * as columns from "../resources/columns.ts";
 import { getOne, type Kind, kindCommand, kinds, pathOf } from "../resources/kinds.ts";
 import { type ListOptions, printListing, withListOptions } from "../resources/listing.ts";
+import { listMachines, machineColumns, machinePoolColumns } from "../resources/machine-pools.ts";
 import { findTenure, readEvents, selectorTest } from "../resources/nodes.ts";
 import type { Session } from "../session.ts";
+import { addGetAll } from "./get-all.ts";
 import { addGetPrometheus } from "./get-prometheus.ts";
 
 function addKind<Row extends object>(get: Command, session: Session, kind: Kind, shown: Column<Row>[]): void {
@@ -119,6 +121,10 @@ export function addGet(program: Command, session: Session): void {
     .action((options: ListOptions) => getCertificates(session, options));
   addKind(get, session, kinds.token, columns.tokenColumns);
   addKind(get, session, kinds.provider, columns.providerColumns);
+  addKind(get, session, kinds.machinePool, machinePoolColumns);
+  withListOptions(kindCommand(get, kinds.machine, "machines")).action((options: ListOptions) =>
+    printListing(session, { what: "machines", columns: machineColumns, read: () => listMachines(session) }, options),
+  );
   addKind(get, session, kinds.reservedIp, columns.reservedIpColumns);
   addKind(get, session, kinds.pool, columns.poolColumns);
   addKind(get, session, kinds.dns, columns.dnsColumns);
@@ -130,6 +136,7 @@ export function addGet(program: Command, session: Session): void {
   addKind(get, session, kinds.backup, backupColumns);
   addKind(get, session, kinds.backupPolicy, backupPolicyColumns);
   addKind(get, session, kinds.restore, restoreColumns);
+  addGetAll(get, session);
   addGetPrometheus(get, session);
   withExamples(
     get,

@@ -2,9 +2,11 @@ import { type KeyObject, X509Certificate } from "node:crypto";
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDocument } from "yaml";
 import { poll, segment } from "../api/client.ts";
 import type { Kubeconfig } from "../api/replies.ts";
 import { writePrivateFile } from "../files.ts";
+import type { Fields } from "../input.ts";
 import { duration, repeated, withExamples } from "../options.ts";
 import { serialize } from "../output/structured.ts";
 import type { Session } from "../session.ts";
@@ -58,7 +60,13 @@ function checkedCertificate(pem: string, authority: string, key: KeyObject): X50
 
 const base64 = (text: string | Buffer): string => Buffer.from(text).toString("base64");
 
-async function makeKubeconfig(session: Session, options: KubeconfigOptions): Promise<void> {
+/** It holds nothing but a way into this cluster, so nothing is lost by writing it anew. */
+export function isOwnKubeconfig(text: string, cluster: string): boolean {
+  const { clusters }: Fields = Object(parseDocument(text, { logLevel: "silent" }).toJS());
+  return Array.isArray(clusters) && clusters.length === 1 && Object(clusters[0]).name === cluster;
+}
+
+export async function makeKubeconfig(session: Session, options: KubeconfigOptions): Promise<void> {
   const { out } = session;
   const { file, user = `rollcall:${userInfo().username}`, group = [ADMIN_GROUP] } = options;
   const cluster = await session.cluster();

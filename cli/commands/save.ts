@@ -8,6 +8,7 @@ import { isStructured } from "../output/structured.ts";
 import { type Form, forms } from "../resources/forms.ts";
 import { findOne, getOne, type Kind, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
 import type { ChangeOptions, Session } from "../session.ts";
+import { addApplyFile } from "./apply-file.ts";
 import { addCreateToken } from "./create-token.ts";
 import { addSetNode } from "./node-actions.ts";
 import { addSaveManifest } from "./save-manifest.ts";
@@ -43,11 +44,11 @@ export async function bodyOf(
   verb: Verb,
   form: Form,
   command: Command,
-  { name, before }: { name: string | undefined; before: Fields | undefined },
+  { name, before, given: read }: { name: string | undefined; before: Fields | undefined; given?: Fields[] },
 ): Promise<Fields> {
   const { io } = session;
   const { filename } = command.opts<SaveOptions>();
-  const documents = await readSettings(filename, io);
+  const documents = read ?? (await readSettings(filename, io));
   const { fields: file, warnings } = (await form.fromFile?.(documents, before, verb, { filename, io })) ?? {
     fields: onlyObject(documents, filename),
     warnings: [],
@@ -124,5 +125,5 @@ function addVerb(program: Command, session: Session, verb: Verb): Command {
 export function addSave(program: Command, session: Session): void {
   addCreateToken(addVerb(program, session, "create"), session);
   addSetNode(addVerb(program, session, "set"), session);
-  addVerb(program, session, "apply");
+  addApplyFile(addVerb(program, session, "apply"), session);
 }

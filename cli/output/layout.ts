@@ -56,10 +56,10 @@ export function plain(value: unknown): string {
 }
 
 const TONES = new Map<string, Tone>([
-  ...["Ready", "active", "applied", "completed", "done", "good", "healthy", "Valid"].map(
+  ...["Ready", "Running", "active", "applied", "completed", "done", "good", "healthy", "Valid"].map(
     (word) => [word, "green"] as const,
   ),
-  ...["NotReady", "Unknown", "failed", "aborted", "damaged", "unreachable", "Expiring", "Expired"].map(
+  ...["NotReady", "Unknown", "Abandoned", "failed", "aborted", "damaged", "unreachable", "Expiring", "Expired"].map(
     (word) => [word, "red"] as const,
   ),
   ...["Pending", "Joining", "Stopped", "paused", "running", "Due"].map((word) => [word, "yellow"] as const),

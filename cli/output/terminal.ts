@@ -55,13 +55,17 @@ export class Terminal {
   }
 
   async confirm(question: string): Promise<void> {
+    if (!/^y(es)?$/i.test(await this.ask(question, "[y/N]"))) throw new Error("Not confirmed, so nothing was changed.");
+  }
+
+  async ask(question: string, prompt: string): Promise<string> {
     const { stdin, stderr } = this.#io;
     if (!stdin.isTTY) throw new UsageError(`${question} There is no terminal to ask on, so add --yes.`);
-    stderr.write(`${printable(question)} [y/N] `);
+    stderr.write(`${printable(question)} ${prompt} `);
     const answers = createInterface({ input: stdin, terminal: false });
     const { value = "" } = await answers[Symbol.asyncIterator]().next();
     answers.close();
-    if (!/^y(es)?$/i.test(value.trim())) throw new Error("Not confirmed, so nothing was changed.");
+    return value.trim();
   }
 
   #write(stream: Stream<Writable>, lines: Line[]): void {

@@ -10,6 +10,7 @@ import { commaList, duration, once, orCleared, timeWindow, wholeNumber } from ".
 import type { Io } from "../output/terminal.ts";
 import { backupPolicyForm, protectionAdvice } from "./backups.ts";
 import { type Kind, kinds } from "./kinds.ts";
+import { machinePoolForm } from "./machine-pools.ts";
 
 interface Source {
   filename: string | undefined;
@@ -223,4 +224,4 @@ const webhook: Form = {
   readOnly: ["name", "host", "lastDeliveredAt", "failures", "lastError"],
 };
 
-export const forms = [clusterForm, provider, reservedIp, pool, dns, webhook, backupPolicyForm];
+export const forms = [clusterForm, provider, machinePoolForm, reservedIp, pool, dns, webhook, backupPolicyForm];

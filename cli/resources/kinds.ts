@@ -19,6 +19,8 @@ export const kinds = {
   token: { name: "token", plural: "tokens", about: "a join token", listedBy: "id" },
   event: { name: "event", plural: "events", about: "what happened, and on what evidence", aliases: ["ev"] },
   provider: { name: "provider", plural: "providers", about: "a cloud account" },
+  machinePool: { name: "machine-pool", plural: "machine-pools", about: "machines that Rollcall creates and keeps" },
+  machine: { name: "machine", plural: "machines", about: "a machine of a pool" },
   reservedIp: { name: "reserved-ip", about: "the control plane's reserved IP" },
   pool: { name: "pool", plural: "pools", about: "a load balancer that follows the nodes" },
   dns: { name: "dns", about: "a DNS name for the apiservers" },
