@@ -5,7 +5,7 @@ import { onTestFinished } from "vitest";
 import { standIns } from "./clouds/index.ts";
 
 /** A stand-in cloud on a loopback port. A reply with the header `x-cut-off` has its connection broken part way. */
-export async function serveCloud(name) {
+export async function serveCloud(name, atEnd = onTestFinished) {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const cloud = standIns[name](`http://127.0.0.1:${server.address().port}`);
@@ -20,6 +20,6 @@ export async function serveCloud(name) {
     if (reply.headers.has("x-cut-off")) outgoing.write(bytes, () => outgoing.destroy());
     else outgoing.end(bytes);
   });
-  onTestFinished(() => server.close().closeAllConnections());
+  atEnd(async () => server.close().closeAllConnections());
   return cloud;
 }

@@ -17,20 +17,27 @@ function userData({ token, settings, without, firstCommand }) {
     .replace("runcmd:\n", () => `${lines.join("")}runcmd:\n${firstCommand ? `  - ${firstCommand}\n` : ""}`);
 }
 
+export const mirrorSettings = (mirror) => ({
+  ROLLCALL_PACKAGE_REPOSITORY: `${mirror}/kubernetes`,
+  ROLLCALL_CONTAINERD_MIRROR: `${mirror}/docker`,
+});
+
 /** Boots Debian with cloud-init, which does all the rest. `mirror` is where `serveMirrors` can be reached. */
-export function bootCloudImage(lab, { token, mirror, without, firstCommand, files, ...options }) {
-  const settings = {
-    ROLLCALL_PACKAGE_REPOSITORY: `${mirror}/kubernetes`,
-    ROLLCALL_CONTAINERD_MIRROR: `${mirror}/docker`,
-  };
+export function bootWithUserData(lab, { text, metaData, mirror, files, ...options }) {
+  const identity = { "instance-id": `iid-${options.name}`, "local-hostname": options.name, ...metaData };
   return lab.boot({
     ...options,
     files: {
-      "/var/lib/cloud/seed/nocloud/meta-data": `instance-id: iid-${options.name}\nlocal-hostname: ${options.name}\n`,
-      "/var/lib/cloud/seed/nocloud/user-data": userData({ token, settings, without, firstCommand }),
+      "/var/lib/cloud/seed/nocloud/meta-data": JSON.stringify(identity),
+      "/var/lib/cloud/seed/nocloud/user-data": text,
       "/etc/apt/keyrings/lab.asc": currentKey,
       "/etc/apt/sources.list": `deb [signed-by=/etc/apt/keyrings/lab.asc] ${mirror}/${options.kind} ./\n`,
       ...files,
     },
   });
+}
+
+export function bootCloudImage(lab, { token, without, firstCommand, ...options }) {
+  const text = userData({ token, settings: mirrorSettings(options.mirror), without, firstCommand });
+  return bootWithUserData(lab, { ...options, text });
 }

@@ -11,8 +11,8 @@ const tags = (fields) =>
     .join("");
 const items = (list, name = "item") => list.map((fields) => tags({ [name]: tags(fields) })).join("");
 const valuesOf = (form, pattern) => [...form].filter(([key]) => pattern.test(key)).map(([, value]) => value);
-const failure = (status, code = "InternalError", headers = {}) =>
-  xml(`<Response><Errors><Error><Code>${code}</Code></Error></Errors></Response>`, { status, headers });
+const failure = (status, code = "InternalError", headers = {}, Message = undefined) =>
+  xml(`<Response><Errors><Error>${tags({ Code: code, Message })}</Error></Errors></Response>`, { status, headers });
 
 async function isSigned({ url, headers, text }) {
   const authorization = headers.get("authorization") ?? "";
@@ -31,7 +31,33 @@ function instanceActions(cloud, form, isStranger) {
       attachment: tags({ deviceIndex: index }),
       association: index === 0 && cloud.externalAddress(id) ? tags({ publicIp: cloud.externalAddress(id) }) : null,
     })).reverse();
+  const describe = (instanceId) => {
+    const order = cloud.created.get(instanceId);
+    return {
+      ...{ instanceId, instanceState: tags({ name: cloud.machines.get(instanceId) }), clientToken: order?.name },
+      placement: tags({ availabilityZone: cloud.zoneOf(instanceId) }),
+      stateReason: order?.stateReason && tags({ message: order.stateReason }),
+      tagSet: items(Object.entries(order?.tags ?? {}).map(([key, value]) => ({ key, value }))),
+      networkInterfaceSet: items(nicsOf(instanceId)),
+    };
+  };
   return {
+    RunInstances() {
+      const [name, zone] = [form.get("ClientToken"), form.get("Placement.AvailabilityZone") ?? undefined];
+      const values = valuesOf(form, /^TagSpecification\.1\.Tag\.\d+\.Value$/);
+      const given = valuesOf(form, /^TagSpecification\.1\.Tag\.\d+\.Key$/).map((key, index) => [key, values[index]]);
+      const userData = new TextDecoder().decode(Uint8Array.from(atob(form.get("UserData")), (c) => c.charCodeAt(0)));
+      const order = { name, zone, userData, tags: Object.fromEntries(given), request: Object.fromEntries(form) };
+      const id = [...cloud.created].find(([, earlier]) => earlier.name === name)?.[0] ?? cloud.create(order);
+      if (zone) cloud.zones.set(id, zone);
+      return { instancesSet: items([describe(id)]) };
+    },
+    async TerminateInstances() {
+      const instanceId = form.get("InstanceId.1");
+      if (!cloud.machines.has(instanceId)) return failure(400, "InvalidInstanceID.NotFound");
+      await cloud.destroy(instanceId);
+      return { instancesSet: items([{ instanceId }]) };
+    },
     GetCallerIdentity: () => ({ GetCallerIdentityResult: tags({ Account: isStranger ? "222" : "111" }) }),
     DescribeInstances() {
       const instances = isStranger ? new Map() : cloud.machines;
@@ -39,13 +65,11 @@ function instanceActions(cloud, form, isStranger) {
       const byId = form.get("InstanceId.1");
       if (cloud.downZone && (!byId || cloud.zoneOf(byId) === cloud.downZone)) return failure(503, "Unavailable");
       if (byId && !instances.has(byId)) return failure(400, "InvalidInstanceID.NotFound");
-      const matches = [...instances].filter(([id]) => wanted.size === 0 || wanted.has(id));
+      const [, tag] = /^tag:(.*)/.exec(form.get("Filter.1.Name")) ?? [];
+      const isWanted = (id) => wanted.size === 0 || wanted.has(tag ? cloud.created.get(id)?.tags[tag] : id);
+      const matches = [...instances.keys()].filter((id) => isWanted(id) && (byId || !cloud.unlisted.has(id)));
       const page = slice(matches, form.get("NextToken"), Math.min(Number(form.get("MaxResults") ?? 100), 100));
-      const reservations = page.items.map(([instanceId, name]) => ({
-        instancesSet: items([
-          { instanceId, instanceState: tags({ name }), networkInterfaceSet: items(nicsOf(instanceId)) },
-        ]),
-      }));
+      const reservations = page.items.map((id) => ({ instancesSet: items([describe(id)]) }));
       return { reservationSet: items(reservations), nextToken: page.next };
     },
   };
@@ -120,6 +144,8 @@ export const aws = (origin) =>
       terminated: ["terminated"],
       transitional: ["pending", "stopping", "shutting-down"],
     },
+    template: { ImageId: "ami-12345678", InstanceType: "t3.medium" },
+    userDataField: "UserData",
     interfaces: 1,
     targetType: "instance",
     protocol: "TCP",
@@ -148,7 +174,7 @@ export const aws = (origin) =>
         ...addressActions(cloud, form),
         ...balancerActions(cloud, form),
       };
-      const result = actions[form.get("Action")]();
+      const result = await actions[form.get("Action")]();
       return result instanceof Response ? result : xml(tags({ [`${form.get("Action")}Response`]: tags(result) }));
     },
   }));

@@ -2,7 +2,8 @@ import { bearerOf, noContent, numberedPage, route, standIn } from "./stand-in.ts
 
 const BALANCER = "4de7ac8b-495b-4884-9a69-1050c6793cd6";
 
-const failure = (status, id = "server_error", headers = {}) => Response.json({ id, message: id }, { status, headers });
+const failure = (status, id = "server_error", headers = {}, message = id) =>
+  Response.json({ id, message }, { status, headers });
 
 function list(name, all, url) {
   const { items, next } = numberedPage(all, url, 20, 200);
@@ -17,6 +18,9 @@ export const digitalocean = (origin) =>
   standIn(origin, (cloud) => ({
     states: { running: ["active"], stopped: ["off"], transitional: ["new", "archive"] },
     gpus: new Set(),
+    areTagsLate: false,
+    template: { size: "s-2vcpu-4gb", image: "debian-12-x64" },
+    userDataField: "user_data",
     balancer: BALANCER,
     balancerTag: "",
     failure,
@@ -27,7 +31,11 @@ export const digitalocean = (origin) =>
       const { url, body } = call;
       const visible = { "owner-secret": cloud.machines, "stranger-secret": [] }[bearerOf(call)];
       if (!visible) return failure(401, "unauthorized");
-      const droplets = [...visible].map(([id, status]) => ({ id, status }));
+      const describe = (id) => {
+        const { name = `by-hand-${id}`, request } = cloud.created.get(id) ?? {};
+        return { id, name, status: cloud.machines.get(id), tags: cloud.areTagsLate ? [] : (request?.tags ?? []) };
+      };
+      const droplets = [...visible].map(([id]) => describe(id));
       const ipAt = (address) => cloud.ips.find((ip) => ip.address === address);
       const hasOne = cloud.ips.some(({ machine }) => machine === body.droplet_id);
       const wantsGpus = url.searchParams.get("type") === "gpus";
@@ -35,12 +43,24 @@ export const digitalocean = (origin) =>
         "GET /v2/droplets": () =>
           list(
             "droplets",
-            droplets.filter(({ id }) => cloud.gpus.has(id) === wantsGpus),
+            droplets.filter(({ id }) => cloud.gpus.has(id) === wantsGpus && !cloud.unlisted.has(id)),
             url,
           ),
         "GET /v2/droplets/(\\d+)"(id) {
           const droplet = droplets.find((candidate) => candidate.id === Number(id));
           return droplet ? Response.json({ droplet }) : failure(404, "not_found");
+        },
+        "POST /v2/droplets"() {
+          const { name, size, image, user_data: userData, region: zone } = body;
+          if (!name || !size || !image) return failure(422, "unprocessable_entity");
+          const tags = Object.fromEntries(body.tags.map((tag) => tag.split(":")));
+          const droplet = { ...describe(cloud.create({ name, tags, userData, zone, request: body })), status: "new" };
+          return Response.json({ droplet, links: { actions: [{ id: 7, rel: "create" }] } }, { status: 202 });
+        },
+        async "DELETE /v2/droplets/(\\d+)"(id) {
+          if (!droplets.some((droplet) => droplet.id === Number(id))) return failure(404, "not_found");
+          await cloud.destroy(Number(id));
+          return noContent();
         },
         "GET /v2/reserved_ips": () => list("reserved_ips", cloud.ips.map(reserved), url),
         "POST /v2/reserved_ips"() {

@@ -1,6 +1,50 @@
 import { bearerOf, noContent, numberedPage, route, standIn } from "./stand-in.ts";
 
-const failure = (status, code, headers) => Response.json({ error: { code, message: code } }, { status, headers });
+const failure = (status, code, headers, message = code) =>
+  Response.json({ error: { code, message } }, { status, headers });
+
+const actionOn = (id, command) => ({ id: 1_000_000 + id, command, status: "running", progress: 0, error: null });
+
+function serverRoutes(cloud, { url, body }, isStranger) {
+  const describe = (id) => {
+    const { name = `by-hand-${id}`, tags: labels = {} } = cloud.created.get(id) ?? {};
+    return { id, name, status: cloud.machines.get(id), labels };
+  };
+  const servers = isStranger ? [] : [...cloud.machines.keys()].map(describe);
+  const withServer = (use) => (id) => {
+    const server = servers.find((candidate) => candidate.id === Number(id));
+    return server ? use(server) : failure(404, "not_found");
+  };
+  return {
+    "GET /v1/servers"() {
+      const [key, value] = url.searchParams.get("label_selector")?.split(/==?/) ?? [];
+      const name = url.searchParams.get("name");
+      const isWanted = (server) => server.labels[key] === value && server.name === (name ?? server.name);
+      return list(
+        "servers",
+        servers.filter((server) => isWanted(server) && !cloud.unlisted.has(server.id)),
+        url,
+      );
+    },
+    "GET /v1/servers/(.+)": withServer((server) => Response.json({ server })),
+    "POST /v1/servers"() {
+      const { name, server_type, image, labels: tags = {}, user_data: userData, location: zone } = body;
+      if (!name || !server_type || !image) return failure(422, "invalid_input");
+      if (servers.some((server) => server.name === name)) return failure(409, "uniqueness_error");
+      const id = cloud.create({ name, tags, userData, zone, request: body });
+      const reply = { server: describe(id), action: actionOn(id, "create_server"), next_actions: [] };
+      return Response.json({ ...reply, root_password: "root-password-of-the-server" }, { status: 201 });
+    },
+    "DELETE /v1/servers/(\\d+)": withServer(async ({ id }) => {
+      await cloud.destroy(id);
+      return Response.json({ action: actionOn(id, "delete_server") });
+    }),
+    "GET /v1/actions/(1\\d{6})"(id) {
+      const error = cloud.failedActions.get(id - 1_000_000) ?? null;
+      return Response.json({ action: { id: Number(id), status: error ? "error" : "success", progress: 100, error } });
+    },
+  };
+}
 
 function list(name, all, url) {
   const { items, next = null } = numberedPage(all, url, 25, 50);
@@ -29,7 +73,11 @@ export const hetzner = (origin) =>
         transitional: ["initializing", "migrating", "deleting", "unknown"],
       },
       balancer: "4711",
-      failure: (status, code = "server_error", headers = {}) => failure(status, code, headers),
+      failure: (status, code = "server_error", headers = {}, message = code) => failure(status, code, headers, message),
+      /** By a server's id, the error that its creation ended with. */
+      failedActions: new Map(),
+      template: { server_type: "cx23", image: "debian-12" },
+      userDataField: "user_data",
       id: (n) => n,
       providerIDOf: (id) => `hcloud://${id}`,
       account: (who) => ({
@@ -40,13 +88,8 @@ export const hetzner = (origin) =>
         const { url, body } = call;
         const token = bearerOf(call);
         if (!token.endsWith("project-token")) return failure(401, "unauthorized");
-        const servers = token.startsWith("other") ? [] : [...cloud.machines].map(([id, status]) => ({ id, status }));
         return route(call, {
-          "GET /v1/servers": () => list("servers", servers, url),
-          "GET /v1/servers/(.+)"(id) {
-            const server = servers.find((candidate) => candidate.id === Number(id));
-            return server ? Response.json({ server }) : failure(404, "not_found");
-          },
+          ...serverRoutes(cloud, call, token.startsWith("other")),
           "GET /v1/actions/7"() {
             isLocked = false;
             return Response.json({ action: { id: 7, status: "success", error: null } });

@@ -32,6 +32,28 @@ export function standIn(origin, vendor) {
       cloud.machines.set(cloud.id(n), state);
       return cloud.providerIDOf(cloud.id(n));
     },
+    /** What create calls asked for, by the vendor's id: `name`, `tags`, `userData`, `zone` and the whole `request`. */
+    created: new Map(),
+    /** The ids that lists leave out, though a lookup shows them. */
+    unlisted: new Set(),
+    onCreate: (_id, _order) => undefined,
+    onDelete: (_id) => undefined,
+    create(order) {
+      const id = cloud.id(1001 + cloud.created.size);
+      cloud.created.set(id, order);
+      cloud.machines.set(id, cloud.states.running[0]);
+      cloud.onCreate(id, order);
+      return id;
+    },
+    async destroy(id) {
+      await cloud.onDelete(id);
+      const [terminated] = cloud.states.terminated ?? [];
+      if (terminated) cloud.machines.set(id, terminated);
+      else cloud.machines.delete(id);
+    },
+    /** The ids of the created machines that still cost money. */
+    billed: () =>
+      [...cloud.created.keys()].filter((id) => cloud.machines.has(id) && cloud.machines.get(id) !== "terminated"),
     reserve(fields = {}) {
       allocated += 1;
       const ip = {
