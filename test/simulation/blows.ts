@@ -1,6 +1,7 @@
 import type { Snapshot } from "./engine/database.ts";
 import type { Random } from "./engine/random.ts";
 import type { Watch } from "./invariants.ts";
+import type { Pools } from "./machine-pools.ts";
 import { boot, terminate } from "./model/machines.ts";
 import type { Stage } from "./model/process.ts";
 import type { Host, Weather } from "./model/world.ts";
@@ -18,6 +19,7 @@ export interface Scene extends Stage {
   pendingUntil: number;
   /** Ends when the admin is ready to unpause the cluster. */
   pause?: Promise<void>;
+  pools?: Pools;
 }
 
 /** `host` is running, and chosen at random. Returns false if the fault does not apply. */
@@ -53,7 +55,7 @@ function replace(scene: Scene, { role, name, machine }: Host): void {
   const { world, random } = scene;
   const isAddressFree = world.living.every((other) => other.machine.address !== machine.address);
   const address = isAddressFree && random.chance(0.6) ? machine.address : undefined;
-  if (hasRoom(scene)) boot(scene, { role, name: random.chance(0.6) ? name : undefined, address });
+  if (hasRoom(scene) && !scene.pools) boot(scene, { role, name: random.chance(0.6) ? name : undefined, address });
 }
 
 export function kill(scene: Scene, host: Host): void {

@@ -11,6 +11,7 @@ import {
   setWeather,
 } from "./blows.ts";
 import type { Watch } from "./invariants.ts";
+import { poolFaults } from "./machine-pool-faults.ts";
 import { boot, reimage, start, stop, terminate } from "./model/machines.ts";
 import type { Host, Weather } from "./model/world.ts";
 import { recoveryFaults } from "./recovery-faults.ts";
@@ -196,7 +197,8 @@ export type FaultName =
   | keyof typeof upgradeFaults
   | keyof typeof configurationFaults
   | keyof typeof upkeepFaults
-  | keyof typeof recoveryFaults;
+  | keyof typeof recoveryFaults
+  | keyof typeof poolFaults;
 export const preludeNames = Object.keys(preludes) as [FaultName, ...FaultName[]];
 /** Those that any history may have. */
 export const faultNames = Object.keys(faults) as [FaultName, ...FaultName[]];
@@ -221,6 +223,7 @@ export function strike(scene: Scene, name: FaultName): void {
     ...configurationFaults,
     ...upkeepFaults,
     ...recoveryFaults,
+    ...poolFaults,
   }[name];
   if (fault(scene, host) === false) return;
   struck.add(name);

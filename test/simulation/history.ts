@@ -8,6 +8,8 @@ import { within } from "./engine/runtime.ts";
 import { Scheduler } from "./engine/scheduler.ts";
 import { isHidingSurvivable, strike } from "./faults.ts";
 import { Watch } from "./invariants.ts";
+import { convergePools } from "./machine-pool-convergence.ts";
+import { Pools } from "./machine-pools.ts";
 import { Cloud } from "./model/cloud.ts";
 import { settingsFor } from "./model/configuration.ts";
 import { boot, start } from "./model/machines.ts";
@@ -45,6 +47,7 @@ async function setUp(scene: Scene): Promise<void> {
   for (const role of ["control-plane", "worker"] as const) {
     rollcall.tokens[role] = (await rollcall.insist<{ token: string }>("POST", "/tokens", { role })).token;
   }
+  if (scene.pools) return scene.pools.setUp();
   for (let index = 0; index < controlPlanes + workers; index++) {
     boot(scene, { role: index < controlPlanes ? "control-plane" : "worker" });
   }
@@ -72,7 +75,8 @@ async function unleash(scene: Scene, { calmMs, blows }: Plot): Promise<void> {
     world.setup.bootstrap === "none" ? apiservers !== undefined : state === "joined";
 
   const calmUntil = world.now + calmMs;
-  while (world.now < calmUntil && !world.hosts.slice(0, world.setup.blocks).every(isUp)) await wait(15_000);
+  const isBuilt = (): boolean => scene.pools?.isWhole() ?? world.hosts.slice(0, world.setup.blocks).every(isUp);
+  while (world.now < calmUntil && !isBuilt()) await wait(15_000);
   for (const { afterMs, fault, seed } of blows) {
     await wait(afterMs);
     scene.random = new Random(seed);
@@ -125,7 +129,7 @@ function storyOf(seed: number): Story {
     async tell(scene) {
       await unleash(scene, plot);
       await calmDown(scene);
-      await converge(scene);
+      await (scene.pools ? convergePools(scene, scene.pools) : converge(scene));
     },
   };
 }
@@ -162,6 +166,7 @@ export async function runHistory(
     if (!isHidingSurvivable(watch)) world.weather.delete("emptyCloud");
   };
   const scene: Scene = { world, rollcall, cloud, watch, backups: [], struck: new Set(), pendingUntil: 0, random };
+  if (world.setup.pools) cloud.fleet = scene.pools = new Pools(scene);
   const surroundings = {
     scheduler,
     random: random.fork("product"),

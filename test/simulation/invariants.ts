@@ -87,6 +87,7 @@ export class Watch {
       const host = this.roll.get(nodeId)?.host;
       if (host && (reason === "InitCommitted" || reason === "ClusterFound")) this.#checkCommit(host);
       if (reason === "RebootRolloutStarted" && message.startsWith("Rollcall")) this.#checkWindow();
+      if (host && reason === "RetirementOrdered" && this.#world.setup.pools) host.retiring = true;
       if (reason === "TaskFailed") this.#checkAlert(JSON.parse(evidence).verb);
       if (ROLLOUT_PREFIX.test(reason)) followUpgrade(this.#world, { reason, message, evidence, host });
     }
@@ -153,6 +154,11 @@ export class Watch {
     }
     this.causes.set(host, cause ?? "");
     if (host.destroyed || (cause === "Left" && host.retiring)) return;
+    // Whether its pool was right is judged as the machine is deleted.
+    if (cause === "MachineDeleted" && host.token) {
+      host.disowned = true;
+      return;
+    }
 
     const isSilent = world.now - lastSeen > world.graceMs(host.role);
     const isMistaken = cause === "Reimaged" ? this.#isMistakenForItsCopy(host) : this.#isMistakenForItsClaim(entry);

@@ -1,5 +1,6 @@
 import { Random } from "./engine/random.ts";
 import { type FaultName, faultNames, preludeNames } from "./faults.ts";
+import { poolPlot } from "./machine-pool-plot.ts";
 import type { Setup } from "./model/world.ts";
 import { recoveryFaults } from "./recovery-faults.ts";
 import { configurationFaults, upgradeFaults } from "./upgrade-faults.ts";
@@ -35,6 +36,8 @@ const RECONFIGURED_SHARE = 0.12;
 const KEPT_SHARE = 0.2;
 /** Of those that are left then. */
 const BACKED_UP_SHARE = 0.45;
+/** Of all. */
+const POOLED_SHARE = 0.06;
 const PRELUDE_SHARE = 0.2;
 const SLOW_INIT_SHARE = 0.1;
 
@@ -185,6 +188,8 @@ function withRecovery(random: Random, { setup, blows }: Plot): Plot {
 
 export function plotOf(seed: number): Plot {
   const random = new Random(seed);
+  const pooling = random.fork("machine pools");
+  if (pooling.chance(POOLED_SHARE)) return poolPlot(pooling, chooseSetup(pooling));
   const theme = random.pick(themes);
   const strays: Theme["faults"] = [random.pick(faultNames), random.pick(faultNames)];
   const drawn = Array.from(

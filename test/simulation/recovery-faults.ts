@@ -13,7 +13,7 @@ function controlPlaneOf({ world, random }: Scene): Host[] {
 }
 
 function bootBlank(scene: Scene): void {
-  later(scene, 0, 120, () => hasRoom(scene) && boot(scene, { role: "control-plane" }));
+  later(scene, 0, 120, () => hasRoom(scene) && !scene.pools && boot(scene, { role: "control-plane" }));
 }
 
 function stopForAWhile(scene: Scene, host: Host): void {

@@ -1,5 +1,6 @@
 import type { Edit } from "./engine/product.ts";
 import { lifecycleRules } from "./lifecycle-rules.ts";
+import { poolRules } from "./machine-pool-rules.ts";
 import { recoveryRules } from "./recovery-rules.ts";
 import { edit, type Rule } from "./rule.ts";
 import { upkeepRules } from "./upkeep-rules.ts";
@@ -291,4 +292,5 @@ export const rules: Rule[] = [
   ...lifecycleRules,
   ...upkeepRules,
   ...recoveryRules,
+  ...poolRules,
 ];

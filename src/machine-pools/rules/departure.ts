@@ -7,7 +7,7 @@ import { announce, dropRecord, enter, isHeard, nodeOf, recentReport, runsKubeadm
 // A machine's way out: drained, off the roll, out of etcd, and only then deleted.
 
 /** A retirement or a drain that has stopped is ordered again after this. */
-const REORDER_MS = 2 * 60_000;
+const REORDER_MS = 5 * 60_000;
 /** A machine that no list has shown for this long after its create call was never made. */
 export const DOUBT_MS = 5 * 60_000;
 
@@ -34,7 +34,11 @@ function order(pass: Pass, machine: Machine, node: PoolNode, what: "drain" | "re
 
 function drainWorker(pass: Pass, machine: Machine, node: PoolNode): string | undefined {
   const { cordon } = node;
-  if (cordon?.order !== "drain" || cordon.status === "failed") return order(pass, machine, node, "drain");
+  if (cordon?.order !== "drain") return order(pass, machine, node, "drain");
+  if (cordon.status === "failed") {
+    order(pass, machine, node, "drain");
+    return `Its drain failed, and is tried again. ${cordon.message}`;
+  }
   if (cordon.status === "pending") return cordon.message ?? "Evicting its pods.";
   if (cordon.at < machine.since) return order(pass, machine, node, "drain");
   takeOffRoll(pass, machine, node);

@@ -23,6 +23,8 @@ export const machineStateShape = z.object({
   id: text.nullable(),
   providerId: text.nullable(),
   cloud: z.custom<CloudRecord>().nullable(),
+  /** A list has shown it, and not only the reply to its create call. */
+  wasListed: z.boolean(),
   fate: text.nullable(),
   nodeId: text.nullable(),
   /** Create calls that may have made it. */
@@ -49,7 +51,7 @@ export function newMachine(given: Pick<Machine, "name" | "tokenId" | "digest" | 
   return {
     ...given,
     ...{ phase: "Creating", since: now, createdAt: now, tokenExpiresAt: 0 },
-    ...{ id: null, providerId: null, cloud: null, fate: null, nodeId: null },
+    ...{ id: null, providerId: null, cloud: null, wasListed: false, fate: null, nodeId: null },
     ...{ asks: 0, askedAt: 0, isAnswered: true, waitedMs: 0, clockAt: now },
     ...{ isReclaimed: false, isMarked: false, unreadySince: null, message: null },
   };

@@ -3,6 +3,7 @@ import { limits } from "../../lib/limits.ts";
 import { type Answer, type Scope, updateCloudRecord } from "../../nodes/rules/cloud-record.ts";
 import { type JudgedNode, judgeNode } from "../../nodes/rules/removal.ts";
 import { type CloudMachine, TAGS } from "../../providers/rules/fleet.ts";
+import { DOUBT_MS } from "./departure.ts";
 import { type Machine, newMachine } from "./machine.ts";
 import type { Pass, PoolEdit, PoolFacts } from "./pass.ts";
 import { announce, dropRecord, enter, isHeard, nodeOf, recordFailure } from "./pass.ts";
@@ -138,7 +139,11 @@ function applyRemovalRule(pass: Pass, view: CloudView): void {
   const onRoll = judged.filter(({ machine }) => nodeOf(pass, machine)?.removedAt === null);
   for (const subject of judged) {
     const { machine } = subject;
-    const answer = states.get(machine.id ?? "") ?? lookups.get(machine.id ?? "") ?? "unlisted";
+    machine.wasListed ||= shown.includes(subject);
+    // For a while, a cloud may deny what it has just made.
+    const isTooNew = !machine.wasListed && askedAt - machine.createdAt < DOUBT_MS && !view.fates.has(machine.name);
+    const lookup = lookups.get(machine.id ?? "") ?? "unlisted";
+    const answer = states.get(machine.id ?? "") ?? (isTooNew && lookup === "absent" ? "unlisted" : lookup);
     const vanishedTogether = listed.length === 0 && onRoll.includes(subject) ? onRoll.length : 0;
     const sighting = { account, scope, askedAt, answeredAt, answer, vanishedTogether, seenInScope: seen.has(subject) };
     const { verdict, evidence } = judgeNode(subject, sighting, { policy, paused: false }, pass.now);

@@ -8,7 +8,7 @@ import type { Process } from "./process.ts";
 const TRY_SECONDS = 15;
 
 type Status = "done" | "waiting" | "failed";
-type Try = (process: Process, kubernetes: Kubernetes, name: string, version: string | undefined) => Promise<Status>;
+type Try = (process: Process, kubernetes: Kubernetes, name: string, args: Task["args"]) => Promise<Status>;
 
 const tries: Record<string, Try> = {
   async "drain-for-upgrade"(process, kubernetes, name) {
@@ -24,7 +24,7 @@ const tries: Record<string, Try> = {
     return "done";
   },
 
-  async "return-to-service"(process, kubernetes, name, version) {
+  async "return-to-service"(process, kubernetes, name, { version }) {
     const isReady = (): boolean => {
       const object = kubernetes.objects.get(name);
       return (
@@ -37,10 +37,16 @@ const tries: Record<string, Try> = {
     return "done";
   },
 
-  // No admin of the model gives such an order, so this is Rollcall lifting a cordon that it has no record of.
-  async "cordon-nodes"({ world }, kubernetes, name) {
+  // No admin of the model gives such an order. It is a pool's drain, or Rollcall lifting a cordon that it has no record of.
+  async "cordon-nodes"(process, kubernetes, name, { order }) {
+    const { world } = process;
     const object = kubernetes.objects.get(name);
     if (!object) return "failed";
+    if (order === "drain") {
+      kubernetes.cordon(object);
+      await process.sleep(1, 4);
+      return world.has("tightBudget") ? "waiting" : "done";
+    }
     if (object.cordon && !world.restore && !world.counts["fault: somebody deletes a Node object"]) {
       world.violate("only a forgotten cordon is lifted unasked", `That of ${object.host.title} was.`);
     }
@@ -55,7 +61,7 @@ export const DRAIN_VERBS = Object.keys(tries);
 export async function tryEach(process: Process, kubernetes: Kubernetes, { verb, args }: Task): Promise<Result> {
   const attempt = kubernetes.etcd.serves(process.host) ? tries[verb] : undefined;
   const outcomes = (args.nodes ?? "").split(" ").map(async (subject) => {
-    const status = (await attempt?.(process, kubernetes, subject, args.version)) ?? "waiting";
+    const status = (await attempt?.(process, kubernetes, subject, args)) ?? "waiting";
     return { subject, status, detail: status === "done" ? "" : "simulated" };
   });
   return { ok: true, outcomes: await Promise.all(outcomes) };

@@ -117,7 +117,7 @@ async function report(process: Process, kubernetes: Kubernetes, id: string): Pro
   if (!kubernetes.etcd.serves(host)) return { ok: false, error: "the apiserver does not answer", members };
   const nodes = [...kubernetes.objects.values()].map(({ name, uid, labels, podCidrs, renewedAt, cordon }) => ({
     ...{ name, uid, labels: { ...labels }, podCidrs },
-    ...(world.setup.agents === "current" && { cordonedBy: cordon ? "rollout" : null }),
+    ...(world.setup.agents === "current" && { cordonedBy: cordon ? (world.setup.pools ? "admin" : "rollout") : null }),
     ...{
       ready: world.now - renewedAt < LEASE_MS,
       renewTime: timeOf(kubernetes, renewedAt),

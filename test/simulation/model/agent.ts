@@ -67,7 +67,7 @@ export class Agent extends Process {
         member: host.state === "joined",
         podCIDRs: host.registration?.podCIDRs,
       };
-      const token = stage.rollcall.tokens[host.role];
+      const token = host.token ?? stage.rollcall.tokens[host.role];
       const reply = await this.call<NonNullable<Host["registration"]>>("/v1/register", application, {
         ...PATIENTLY,
         bearer: token,

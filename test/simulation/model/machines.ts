@@ -3,7 +3,7 @@ import { Agent } from "./agent.ts";
 import { UNCONFIGURED } from "./configuration.ts";
 import type { Stage } from "./process.ts";
 import { OLD_AGENT, OLD_VERSION } from "./upgrade.ts";
-import type { Host, Machine, Role, World } from "./world.ts";
+import type { Host, Machine, Order, Role, World } from "./world.ts";
 
 export interface Plan {
   role: Role;
@@ -12,9 +12,13 @@ export interface Plan {
   /** The instance that its providerID names, if not its own. */
   claims?: number | undefined;
   state?: Host["state"];
+  order?: Order;
 }
 
+export const BROKEN_IMAGE = "echo this image cannot join";
+
 function startAgent(stage: Stage, host: Host): void {
+  if (host.machine.order?.userData?.includes(BROKEN_IMAGE)) return;
   stage.world.scheduler.spawn(new Agent(stage, host).run());
 }
 
@@ -52,6 +56,7 @@ function install(stage: Stage, machine: Machine, { role, name, claims, state }: 
     ...{ etcdStartsAt: 0, apiserverStartsAt: 0, controllersStartAt: 0 },
     ...{ nonce: world.random.hex(32), registration: undefined, removed: false, apiservers: undefined },
     ...{ state, action: undefined, kubernetes: undefined },
+    token: /ROLLCALL_TOKEN=(\w+)/.exec(machine.order?.userData ?? "")?.[1],
   };
   world.hosts.push(host);
   world.log(`${host.title} boots on instance ${machine.instance} at ${machine.address}, and claims ${host.claims}`);
@@ -71,7 +76,7 @@ export function boot(stage: Stage, plan: Plan): Host {
     address: plan.address ?? freshAddress(random),
     power: "running",
     lag: { power: "unborn", until: world.now + random.seconds(0, random.pick([1, 1, 1, 200])) },
-    ...{ cutOffUntil: 0, isolatedUntil: 0, hasStopped: false },
+    ...{ cutOffUntil: 0, isolatedUntil: 0, hasStopped: false, order: plan.order },
   };
   world.machines.push(machine);
   return install(stage, machine, plan);

@@ -16,7 +16,7 @@ export type Moment =
 
 export interface Setup {
   bootstrap: "none" | "kubeadm";
-  cloud: "aws" | "hetzner" | "bare metal";
+  cloud: "aws" | "hetzner" | "digitalocean" | "bare metal";
   controlPlanes: number;
   workers: number;
   /** Those of release 1 report no leaders, and answer a node task only when a heartbeat repeats it. */
@@ -29,6 +29,8 @@ export interface Setup {
   upkeep: "certificates" | "reboot" | "agent" | undefined;
   /** Set in a history whose cluster is backed up. */
   recovery?: "automatic" | "by command";
+  /** Set in a history whose machines are made by pools. With `broken image`, an admin rolls one out. */
+  pools?: "kept" | "broken image";
   podCIDRs: string[];
   /** How many nodes those have room for. */
   blocks: number;
@@ -52,6 +54,14 @@ export interface Machine {
   /** It cannot reach the other machines. */
   isolatedUntil: number;
   hasStopped: boolean;
+  /** Its name and tags in the cloud, and the user-data of one that Rollcall created. */
+  order?: Order | undefined;
+}
+
+export interface Order {
+  name: string;
+  tags: Record<string, string>;
+  userData: string | undefined;
 }
 
 /** One installation on one machine, which is what a node stands for. Re-imaging a machine gives it a new one. */
@@ -62,6 +72,8 @@ export interface Host {
   name: string;
   role: Role;
   machine: Machine;
+  /** From its user-data. Any other has the one of its role. */
+  token?: string | undefined;
   /** The instance that its providerID names: another machine's, if it was set up wrongly. */
   claims: number;
   /** Its machine was terminated or re-imaged. */
@@ -134,6 +146,8 @@ export const weathers = [
   "forgetfulList",
   "forgetfulLookup",
   "emptyCloud",
+  "idleDeletes",
+  "noCapacity",
   "failingKubeadm",
   "failingStewards",
   "failingUpgrade",
