@@ -41,11 +41,22 @@ unmanaged_pods() {
     --field-selector "spec.nodeName=$1,status.phase!=Succeeded,status.phase!=Failed"
 }
 
-# evict_pods NODE WHAT_TO_DO_NEXT: one short try. Without --force: nothing would bring back a pod that has no controller.
+# confirmation_seconds NODE: how long after its grace a pod is waited for, or 0 for ever. A pod ends only once its kubelet
+# confirms that, and the kubelet of a node that is not Ready may never.
+confirmation_seconds() {
+  case $(as_admin get node "$1" --output 'jsonpath={.status.conditions[?(@.type=="Ready")].status}' 2>/dev/null) in
+    False | Unknown) echo 10 ;;
+    *) echo 0 ;;
+  esac
+}
+
+# evict_pods NODE WHAT_TO_DO_NEXT [CONFIRMATION_SECONDS]: one short try. Without --force: nothing would bring back a pod
+# that has no controller.
 evict_pods() {
   local selector output pods
   selector=$(evictable_pods) || return 1
-  output=$(as_admin drain "$1" --ignore-daemonsets --delete-emptydir-data --pod-selector "$selector" --timeout "${TRY_SECONDS}s" 2>&1) && return
+  output=$(as_admin drain "$1" --ignore-daemonsets --delete-emptydir-data --pod-selector "$selector" --timeout "${TRY_SECONDS}s" \
+    --skip-wait-for-delete-timeout "${3:-0}" 2>&1) && return
   if pods=$(unmanaged_pods "$1" "$selector") && [ -n "$pods" ]; then
     give_up "These pods have no controller to replace them. Delete them, and $2:$pods" || return
   fi

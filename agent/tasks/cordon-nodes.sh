@@ -3,7 +3,7 @@
 declare_task cordon-nodes steward task_cordon_nodes can_read_cluster is_joined
 
 carry_out_order() {
-  local order cordon
+  local order cordon patience
   order=$(argument order)
   cordon=$(cordon_of "$1") || return 1
   case $order:${cordon:-missing} in
@@ -14,7 +14,10 @@ carry_out_order() {
     *:Node:other | *:Node:admin) ;;
     *) set_cordon "$1" true null '"admin"' ;;
   esac || return
-  [ "$order" != drain ] || evict_pods "$1" "drain it again"
+  [ "$order" = drain ] || return 0
+  patience=$(confirmation_seconds "$1")
+  evict_pods "$1" "drain it again" "$patience" || return
+  [ "$patience" = 0 ] || echo "It is not Ready, so its kubelet may not have stopped the pods that were evicted."
 }
 
 task_cordon_nodes() {

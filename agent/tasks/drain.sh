@@ -9,5 +9,6 @@ task_drain() {
   is_node_name "$name" || refuse "node name" || return
   found=$(cordon_of "$name") || return 1
   [ "$found" != Node: ] || set_cordon "$name" true null '"retirement"' || return 1
-  [ -z "$found" ] || as_admin drain "$name" --ignore-daemonsets --delete-emptydir-data --force --timeout 20s
+  [ -z "$found" ] || as_admin drain "$name" --ignore-daemonsets --delete-emptydir-data --force --timeout 20s \
+    --skip-wait-for-delete-timeout "$(confirmation_seconds "$name")"
 }

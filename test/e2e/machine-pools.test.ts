@@ -118,13 +118,15 @@ describe("one file gives a cluster that keeps its own machines", () => {
     expect(cloud.created.size).toBe(6);
   });
 
-  it("`replace` brings a new machine first, and drains the old one before it is deleted", async () => {
+  it("a machine that an admin replaces, and one that hangs, are drained before they are deleted", async () => {
     await kubectl(`create deployment web --image ${busyboxImage} -- sh -c 'trap exit TERM; sleep 9999 & wait'`);
     await kubectl("rollout status deployment web --request-timeout 0");
     const old = [(await machinesOf("workers"))[0], (await machinesOf("cp"))[0]];
     const lost = [(await idsOf("workers"))[0], (await idsOf("cp"))[0]];
+    await run("rollcall set machine-pool workers --replace-unhealthy-after 5s");
 
-    for (const { node } of old) await run(`rollcall replace ${node} --yes`);
+    await (await cloud.hostOf(lost[0])).powerOff();
+    await run(`rollcall replace ${old[1].node} --yes`);
 
     await untilWholeWithout(lost);
     const [{ node: successor }] = await machinesOf("workers");
@@ -134,6 +136,7 @@ describe("one file gives a cluster that keeps its own machines", () => {
     for (const { node } of old)
       expect(await orderOf("NodeDrained", node)).toBeLessThan(await orderOf("NodeRemoved", node));
     expect(cloud.created.size).toBe(8);
+    await run("rollcall set machine-pool workers --replace-unhealthy-after ''");
   });
 
   it("all three control-plane machines are destroyed, and the cluster returns with its data, with no command", async () => {
