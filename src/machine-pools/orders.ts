@@ -1,12 +1,14 @@
 import type { Cluster } from "../db/clusters.ts";
 import { commit, type Db, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
+import { joinedControlPlane } from "../kubeadm/rules/state.ts";
+import { readSnapshot } from "../kubeadm/store.ts";
 import { Problem } from "../lib/problem.ts";
 import { editPool, getPool } from "./edit.ts";
 import { startLeaving } from "./rules/departure.ts";
 import { isStaying, type Machine } from "./rules/machine.ts";
 import { announce, dropRecord, inPhase, type PoolEdit } from "./rules/pass.ts";
-import { isPending, NO_FAILURES } from "./rules/pool.ts";
+import { CONFIRMED, isPending } from "./rules/pool.ts";
 import { deletePool, readNodesOf, readPools, type StoredPool } from "./store.ts";
 
 // An admin's orders. Each is only stored, and the next pass carries it out. Repeating one is harmless.
@@ -15,14 +17,14 @@ export function resumePool(db: Db, cluster: Cluster, name: string): Promise<Stor
   return editPool(db, cluster, name, ({ pool: { state }, events }) => {
     const message = `An admin has resumed machine pool ${name}.`;
     if (state.halted !== null) events.push({ reason: "MachinePoolResumed", message, evidence: { pool: name } });
-    Object.assign(state, NO_FAILURES);
+    Object.assign(state, CONFIRMED);
   });
 }
 
 export function rollOut(db: Db, cluster: Cluster, name: string): Promise<StoredPool> {
   return editPool(db, cluster, name, ({ pool, events }) => {
     if (!isPending(pool)) return;
-    Object.assign(pool.state, NO_FAILURES, { trial: pool.spec.blueprint });
+    Object.assign(pool.state, CONFIRMED, { trial: pool.spec.blueprint });
     events.push({
       reason: "MachineTemplateOnTrial",
       message: `The new template of machine pool ${name} is tried on one machine.`,
@@ -101,11 +103,23 @@ export function forgetPool(db: Db, cluster: Cluster, name: string, force: boolea
   });
 }
 
+/** Its last member could never leave, and the others would have gone for nothing. */
+async function refuseLastControlPlane(db: Db, cluster: Cluster, name: string): Promise<void> {
+  const [{ machines }, snapshot] = await Promise.all([getPool(db, cluster.name, name), readSnapshot(db, cluster.name)]);
+  const joined = snapshot?.nodes.filter((node) => joinedControlPlane(snapshot).includes(node)) ?? [];
+  if (joined.length === 0 || joined.some((node) => machines.every(({ tokenId }) => tokenId !== node.tokenId))) return;
+  throw new Problem(
+    "last_member",
+    `Machine pool ${name} has every control-plane node. Add another pool first, or run: rollcall destroy cluster ${cluster.name}`,
+  );
+}
+
 export async function drainPool(db: Db, cluster: Cluster, name: string): Promise<StoredPool> {
+  await refuseLastControlPlane(db, cluster, name);
   return editPool(db, cluster, name, (edit) => {
     const { pool, events } = edit;
     if (pool.state.ending) return;
-    Object.assign(pool.state, { ending: "drain", trial: null });
+    Object.assign(pool.state, { ending: "drain", trial: null, isInDoubt: false });
     for (const machine of inPhase(edit, "Abandoned")) startLeaving(edit, machine, "its pool is being deleted");
     const message = `Machine pool ${name} is deleted once its machines are drained and gone.`;
     events.push({ reason: "MachinePoolSaved", message, evidence: { pool: name, count: 0 } });

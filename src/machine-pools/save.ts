@@ -15,7 +15,7 @@ import { describeIssues } from "../lib/shape.ts";
 import type { Template } from "../providers/rules/fleet.ts";
 import { findPool, startEdit, writesOf } from "./edit.ts";
 import { fleetOf, userDataOf } from "./fleets.ts";
-import { DEFAULT_JOIN_SECONDS, initialState, NO_FAILURES, type Pool, type PoolSpec } from "./rules/pool.ts";
+import { CONFIRMED, DEFAULT_JOIN_SECONDS, initialState, type Pool, type PoolSpec } from "./rules/pool.ts";
 import { insertPool, readPools, requireAccountOfType, type StoredPool } from "./store.ts";
 
 /** An omitted field is left as it is, and null puts back its default. */
@@ -135,7 +135,7 @@ function changeWrites(db: Db, before: StoredPool, settings: Settings): ReturnTyp
   const edit = startEdit(before);
   const { state } = Object.assign(edit.pool, settings);
   const { blueprint } = settings.spec;
-  Object.assign(state, NO_FAILURES);
+  Object.assign(state, CONFIRMED);
   if (blueprint.digest !== state.trial?.digest) state.trial = null;
   if (!before.machines.some(({ phase }) => phase === "Running"))
     Object.assign(state, { proven: blueprint, trial: null });

@@ -64,6 +64,19 @@ function mayMakeWay(pass: Pass, machine: Machine): boolean {
   return pass.pool.spec.role === "control-plane" && !isWell(pass, machine) && pass.pool.state.halted === null;
 }
 
+/** A count or a template that has gone back in time must not undo what an admin did since. */
+function reviewDoubt(pass: Pass): void {
+  const { pool } = pass;
+  if (!pool.state.isInDoubt) return;
+  const keepers = keepersOf(pass);
+  pool.state.isInDoubt =
+    keepers.length > wantedCount(pool) || keepers.some(({ digest }) => !blueprintFor(pool, digest));
+  if (!pool.state.isInDoubt) return;
+  pool.state.waiting =
+    "It had forgotten some of its machines, so its count or template may be out of date, and none is drained for them. " +
+    `Save it again or, if they are right, run: rollcall resume machine-pool ${pool.name}`;
+}
+
 export function chooseLeavers(pass: Pass): void {
   if (pass.pool.state.ending === "destroy") {
     for (const machine of inPhase(pass, "Creating", "Booting", "Running", "Abandoned")) {
@@ -71,6 +84,7 @@ export function chooseLeavers(pass: Pass): void {
     }
     return;
   }
+  reviewDoubt(pass);
   const replaced = machinesToReplace(pass);
   for (;;) {
     const next = leastMissed(pass, [...replaced.keys()].filter(isStaying));
@@ -79,6 +93,7 @@ export function chooseLeavers(pass: Pass): void {
   for (;;) {
     const keepers = keepersOf(pass);
     const next = keepers.length > wantedCount(pass.pool) ? leastMissed(pass, keepers) : undefined;
+    if (next?.phase === "Running" && pass.pool.state.isInDoubt) break;
     if (!next || !tryToLeave(pass, next, "the pool has more machines than its count")) break;
   }
 }

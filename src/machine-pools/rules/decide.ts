@@ -24,7 +24,6 @@ export function isSettled(facts: PoolFacts): boolean {
     machine.digest === proven.digest &&
     !machine.isMarked &&
     machine.unreadySince === null &&
-    machine.asks <= 1 &&
     isWell(facts, machine);
   const isQuiet = [trial, ending, cloudError, waiting].every((note) => note === null);
   return (

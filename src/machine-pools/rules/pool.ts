@@ -51,6 +51,8 @@ export const stateShape = z.object({
   waiting: text.nullable(),
   listedAt: z.number().nullable(),
   strays: z.array(z.object({ name: text, providerId: text })),
+  /** It has found machines that it had no record of, so its count and template may be those of a restored database. */
+  isInDoubt: z.boolean(),
   /** The pool goes once its machines have. `destroy` drains none of them. */
   ending: z.enum(["drain", "destroy"]).nullable(),
 });
@@ -70,9 +72,12 @@ export const DEFAULT_JOIN_SECONDS = 900;
 
 export const NO_FAILURES = { failures: 0, strikes: 0, lastFailure: null, retryAt: 0, halted: null };
 
+/** What follows from any order in which an admin has said what the pool should be. */
+export const CONFIRMED = { ...NO_FAILURES, isInDoubt: false };
+
 export function initialState(proven: Blueprint): PoolState {
   const nothingSeen = { cloudError: null, waiting: null, listedAt: null, strays: [] };
-  return { proven, trial: null, ...NO_FAILURES, ...nothingSeen, ending: null };
+  return { proven, trial: null, ...NO_FAILURES, ...nothingSeen, isInDoubt: false, ending: null };
 }
 
 export function wantedCount({ spec, state }: Pool): number {

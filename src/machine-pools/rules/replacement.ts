@@ -35,7 +35,8 @@ export function machinesToReplace(pass: Pass): Map<Machine, string> {
   if (unwell) reasons.set(unwell, "both Rollcall and Kubernetes have found it unwell for too long");
   for (const machine of pass.machines.filter(isStaying)) {
     if (machine.isMarked) reasons.set(machine, "an admin is replacing it");
-    else if (!blueprintFor(pass.pool, machine.digest)) reasons.set(machine, "its template is out of date");
+    else if (!blueprintFor(pass.pool, machine.digest) && !pass.pool.state.isInDoubt)
+      reasons.set(machine, "its template is out of date");
   }
   return reasons;
 }

@@ -66,6 +66,7 @@ function reclaim(pass: Pass, view: CloudView): void {
     bind(machine, found, view);
     enter(pass, machine, "Booting", "Rollcall created it, and had lost the record. Waiting for its agent.");
     pass.machines.push(machine);
+    pass.pool.state.isInDoubt = pass.pool.state.ending === null;
     announce(pass, machine, "MachineReclaimed", `Took ${machine.name} back into pool ${pass.pool.name}.`);
   }
 }

@@ -1,5 +1,5 @@
-import { type Document, isMap, isScalar, isSeq, parseDocument } from "yaml";
-import { decodeText, showLine } from "../../lib/documents.ts";
+import { type Document, isMap, isScalar, isSeq, parseDocument, visit } from "yaml";
+import { decodeText, parseDocuments } from "../../lib/documents.ts";
 import { Problem } from "../../lib/problem.ts";
 
 const HEADER = "#cloud-config";
@@ -10,32 +10,47 @@ function invalid(fault: string): Problem {
   return new Problem("invalid_template", `The template's user-data ${fault}`);
 }
 
-/** Read as cloud-init reads it, and changed in place, so that the rest stays as the owner wrote it. */
+function checkSyntax(text: string): void {
+  let documents: unknown[];
+  try {
+    documents = parseDocuments(text);
+  } catch (error) {
+    throw error instanceof Problem ? invalid(`cannot be read. ${error.message}`) : error;
+  }
+  if (documents.length > 1) throw invalid("has several YAML documents, and cloud-init reads one.");
+}
+
+const isEmpty = (node: unknown): boolean =>
+  node === null || node === undefined || (isScalar(node) && /^(|~|null)$/.test(String(node.value)));
+
+/** Every scalar stays as it was typed, so that cloud-init reads the owner's part as it would have. */
 function parseOwn(given: string | undefined): Document {
-  const text = decodeText(new TextEncoder().encode(given ?? "")).trim();
-  if (text.startsWith("#!") || /^(Content-Type:|#include|#cloud-(boothook|config-)|## ?template)/i.test(text)) {
+  const text = decodeText(new TextEncoder().encode(given ?? "")).trimStart();
+  if (/^(#!|Content-Type:|#include|#cloud-(boothook|config-)|## ?template)/i.test(text)) {
     throw invalid("must be a plain cloud-config, so that Rollcall can add to it. Put a script under its runcmd.");
   }
-  const body = text.replace(/^#cloud-config *(?=\n|$)/, "");
-  const document: Document = parseDocument(body, { version: "1.1", logLevel: "silent" });
-  const [error] = document.errors;
-  if (error) {
-    const line = error.linePos?.[0].line ?? 1;
-    throw invalid(
-      `is not valid YAML at line ${line}: ${error.code.toLowerCase().replaceAll("_", " ")}. ${showLine(body, line)}`,
-    );
-  }
-  const { contents } = document;
-  if (contents === null || (isScalar(contents) && contents.value === null)) document.contents = document.createNode({});
+  const body = text.replace(/^#cloud-config[ \t]*(?=\n|$)/, "");
+  checkSyntax(body);
+  const document: Document = parseDocument(body, { schema: "failsafe", logLevel: "silent" });
+  if (document.errors.length > 0) throw invalid("must be one YAML document.");
+  if (isEmpty(document.contents)) document.contents = document.createNode({});
   if (!isMap(document.contents)) throw invalid("must be a map of cloud-config's keys, such as packages or runcmd.");
   return document;
 }
 
 function append(document: Document, key: string, items: unknown[]): void {
-  if ((document.get(key) ?? null) === null) document.set(key, document.createNode([]));
+  if (isEmpty(document.get(key, true))) document.set(key, document.createNode([]));
   const list = document.get(key);
   if (!isSeq(list)) throw invalid(`must have ${key} as a list, since Rollcall adds to it.`);
-  for (const item of items) list.add(document.createNode(item));
+  for (const item of items) {
+    const node = document.createNode(item, { flow: Array.isArray(item) });
+    visit(node, {
+      Scalar(place, scalar) {
+        if (place !== "key") scalar.type = String(scalar.value).includes("\n") ? "BLOCK_LITERAL" : "QUOTE_DOUBLE";
+      },
+    });
+    list.add(node);
+  }
 }
 
 /** The owner's cloud-config with the agent's installation added. The owner's commands run first. */

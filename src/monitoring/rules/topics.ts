@@ -43,6 +43,7 @@ const table = {
   MachinePoolHalted: { title: "Machine pool halted", next: getMachinePools },
   MachineStray: { title: "A machine of no pool has the cluster's tag", next: getMachinePools },
   MachineAbandoned: { title: "A machine runs outside its pool", next: getMachines },
+  MachineReclaimed: { title: "A pool took back a machine that it had forgotten", next: getMachinePools },
   UpgradeFailed: { title: "Upgrade failed", next: upgradeStatus },
   ConfigurationRolloutFailed: { title: "Configuration rollout failed", next: rolloutStatus },
   CertificateRolloutFailed: { title: "Certificate renewal failed", next: rolloutStatus },
