@@ -13,6 +13,7 @@ interface PoolView {
   name: string;
   count: number;
   halted: string | null;
+  waiting: string | null;
   rollingOut: boolean;
   machines: {
     name: string;
@@ -43,7 +44,7 @@ async function actAsAdmin(scene: Scene, pool: PoolView): Promise<void> {
   const { world, rollcall, cloud, struck } = scene;
   const hostAt = (providerId: string | null) =>
     world.living.find(({ machine }) => cloud.providerId(machine.instance) === providerId);
-  if (pool.halted !== null && world.setup.pools === "kept") {
+  if ((pool.halted !== null && world.setup.pools === "kept") || pool.waiting?.includes("rollcall resume")) {
     world.count("admin resumed a pool");
     await rollcall.admin("POST", `/machine-pools/${pool.name}/resume`);
   }

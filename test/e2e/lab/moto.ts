@@ -25,6 +25,8 @@ const TRAFFIC_ACTIONS = [
   ),
 ];
 
+const FLEET_ACTIONS = ["ec2:RunInstances", "ec2:CreateTags", "ec2:TerminateInstances"];
+
 const BACKUP_ACTIONS = ["PutObject", "GetObject", "DeleteObject", "AbortMultipartUpload", "ListBucket"].map(
   (action) => `s3:${action}`,
 );
@@ -52,6 +54,8 @@ export interface Moto {
   credentials: AwsCredentials;
   /** May also manage Elastic IPs and the targets of target groups. */
   trafficCredentials: AwsCredentials;
+  /** May also launch and terminate instances. */
+  fleetCredentials: AwsCredentials;
   /** May read and write the objects of any bucket. */
   backupCredentials: AwsCredentials;
   /** Calls S3 as an operator. */
@@ -78,6 +82,7 @@ export async function startMoto(lab: Lab, port = 5000): Promise<Moto> {
 
   const credentials = await createUser(endpoint, "rollcall", CHECK_ACTIONS);
   const trafficCredentials = await createUser(endpoint, "traffic", [...CHECK_ACTIONS, ...TRAFFIC_ACTIONS]);
+  const fleetCredentials = await createUser(endpoint, "fleet", [...CHECK_ACTIONS, ...FLEET_ACTIONS]);
   const backupCredentials = await createUser(endpoint, "backups", BACKUP_ACTIONS);
   const operator = await createUser(endpoint, "operator", ["*"]);
   // The body is the number of calls that moto still lets through unchecked.
@@ -94,6 +99,7 @@ export async function startMoto(lab: Lab, port = 5000): Promise<Moto> {
     region: REGION,
     credentials,
     trafficCredentials,
+    fleetCredentials,
     backupCredentials,
     s3: (path, init) =>
       new AwsClient({ ...operator, service: "s3", region: REGION, retries: 0 }).fetch(`${endpoint}/${path}`, init),

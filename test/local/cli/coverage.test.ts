@@ -20,7 +20,7 @@ async function adminOperations() {
 
 /** These need a control plane, or a silent node. The server's refusal still shows that the route and the request are right. */
 const REFUSED_FOR_LACK_OF_CLUSTER =
-  /^(upgrade_not_found|version_unknown|cannot_sign|kubeconfig_not_found|cannot_retire|cannot_reclaim|cannot_cordon|cannot_back_up|backup_not_found|backup_policy_not_found|restore_not_found)$/;
+  /^(upgrade_not_found|version_unknown|cannot_sign|kubeconfig_not_found|cannot_retire|cannot_reclaim|cannot_cordon|cannot_back_up|backup_not_found|backup_policy_not_found|restore_not_found|machine_(pool_)?not_found)$/;
 
 describe("the rollcall command", () => {
   it("reaches every admin route with a request that the route accepts", async () => {
@@ -32,8 +32,11 @@ describe("the rollcall command", () => {
     // It takes webhooks, and passes for an empty DNS zone.
     receiver.answer = () => reply({ success: true, result: [], result_info: { total_pages: 0 } });
     const refusals = [];
+    let isRefusing = false;
     link.answer = async (path, forward) => {
       const answer = await forward();
+      // Only a pool that has a pending template is rolled out.
+      if (isRefusing && path.endsWith("/machine-pools/workers")) return reply({ pending: true });
       if (answer[0] < 400) return answer;
       const { code } = JSON.parse(answer[1]);
       refusals.push(code);
@@ -44,6 +47,7 @@ describe("the rollcall command", () => {
     };
 
     const kinds = [
+      "machine-pool workers",
       "pool web",
       "reserved-ip",
       "dns",
@@ -60,6 +64,12 @@ describe("the rollcall command", () => {
       ["create nodes -f -", "metadata: {name: w2}"],
       ["adopt -f - --dry-run", "metadata: {name: w3}"],
       "create reserved-ip --provider hz --address auto",
+      [
+        "create machine-pool workers --provider hz --role worker --count 0 --template -",
+        JSON.stringify(hetzner.template),
+      ],
+      ["apply -f -", "{kind: MachinePool, name: workers, count: 0}"],
+      ...["resume machine-pool workers", "get machines", `destroy cluster ${name} --dry-run`],
       "create pool web --provider hz --balancer 4711 --role worker",
       `create webhook chat --to ${receiver.url}`,
       "create token --role worker",
@@ -87,6 +97,7 @@ describe("the rollcall command", () => {
       `reclaim node w2 --fingerprint ${"0".repeat(64)}`,
       ...["cordon", "drain", "uncordon"].map((order) => `${order} node w1`),
       "kubeconfig",
+      ...["replace w1 --yes", "delete machine w1 --yes", "replace --pool workers --yes"],
       ...["backup", "restore --dry-run", "restore --abort --yes", "download backup", "create backup-policy"],
       "upgrade start v1.34.3",
       "rollout start upgrade v1.34.3",
@@ -99,6 +110,7 @@ describe("the rollcall command", () => {
       expect(code, `${line}: ${stderr}`).toBe(0);
     }
     refusals.length = 0;
+    isRefusing = true;
     for (const line of refused) await run(line);
     for (const line of ["set cluster NAME --bootstrap kubeadm", "create backup-policy", "delete backup-policy --yes"]) {
       expect((await run(line.replace("NAME", name))).stderr).not.toMatch(/error/);
@@ -132,9 +144,12 @@ describe("the rollcall command", () => {
       for (const word of words.filter((one) => /^[a-z][a-z-]*$/.test(one))) {
         if (path.at(-1).commands.length === 0) break;
         const command = path.at(-1).commands.find((one) => [one.name(), ...one.aliases()].includes(word));
+        if (!command && path.at(-1).name() === "scale") break;
         if (!command) return true;
         path.push(command);
       }
+      const isDefault = (one) => one.name() === one.parent._defaultCommandName;
+      path.push(...path.at(-1).commands.filter(isDefault));
       const flags = ["--help", ...path.flatMap(({ options }) => options.flatMap(({ short, long }) => [short, long]))];
       return words.some((word) => /^--?[a-z]/.test(word) && !flags.includes(word));
     };
