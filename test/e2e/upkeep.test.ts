@@ -41,8 +41,9 @@ describe("a cluster that is kept", () => {
     await label("w1", { rack: "r7" });
 
     const [worker, controlPlane] = [await cluster.node("w1"), await cluster.node("cp2")];
+    // One report finds an object missing and the next finds it bare, and they may be a minute apart.
     await expect
-      .poll(() => cluster.get("node w1"))
+      .poll(() => cluster.get("node w1"), { timeout: 300_000 })
       .toMatchObject({ metadata: { labels: { rack: "r7" } }, spec: { podCIDRs: worker.podCIDRs } });
     await expect
       .poll(async () => (await cluster.get("node cp2")).spec)

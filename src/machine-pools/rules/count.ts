@@ -93,7 +93,7 @@ export function chooseLeavers(pass: Pass): void {
   for (;;) {
     const keepers = keepersOf(pass);
     const next = keepers.length > wantedCount(pass.pool) ? leastMissed(pass, keepers) : undefined;
-    if (next?.phase === "Running" && pass.pool.state.isInDoubt) break;
+    if (pass.pool.state.isInDoubt && (next?.phase === "Running" || next?.isReclaimed)) break;
     if (!next || !tryToLeave(pass, next, "the pool has more machines than its count")) break;
   }
 }

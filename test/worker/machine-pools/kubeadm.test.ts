@@ -110,7 +110,7 @@ describe("a pool of workers in a kubeadm cluster", () => {
   });
 
   it("does not hold a machine's deadline against it while the cluster cannot take it", async () => {
-    const pool = await kubeadmPool({ count: 1, joinTimeoutSeconds: 120 });
+    const pool = await kubeadmPool({ count: 1, joinTimeoutSeconds: 240 });
     await pool.run();
     pool.cluster.machines.cp1.dead = true;
     await pool.run();

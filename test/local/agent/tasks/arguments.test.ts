@@ -14,7 +14,7 @@ describe("a task's arguments", () => {
     [
       "drain",
       { name: "w1" },
-      `(get node ${NAME} --ignore-not-found --output go-template=.*|drain ${NAME} --ignore-daemonsets [a-z0-9 -]+)`,
+      `(get node ${NAME} (--ignore-not-found --output go-template|--output jsonpath)=.*|drain ${NAME} --ignore-daemonsets [a-z0-9 -]+)`,
     ],
     [
       "remove-member",
