@@ -124,6 +124,11 @@ function chooseZone({ pool }: Pass, placed: Vacancy[]): string | null {
   return zones[pool.state.failures % zones.length] ?? null;
 }
 
+/** One that was deleted, and that its cloud no longer knows, keeps its record until a second lookup but holds up nobody. */
+function takesRoom({ phase, cloud }: Machine): boolean {
+  return phase !== "Abandoned" && !(phase === "Deleting" && cloud?.state === "absent");
+}
+
 export function findVacancies(pass: Pass): Vacancy[] {
   const { pool, machines } = pass;
   const { proven, trial } = pool.state;
@@ -134,7 +139,7 @@ export function findVacancies(pass: Pass): Vacancy[] {
   const digests = missing > 0 ? Array<string>(missing).fill(proven.digest) : isTrialDue ? [trial.digest] : [];
   if (digests.length === 0 || !mayCreate(pass)) return [];
 
-  const room = wantedCount(pool) + SURGE - machines.filter(({ phase }) => phase !== "Abandoned").length;
+  const room = wantedCount(pool) + SURGE - machines.filter(takesRoom).length;
   // After a failure one machine goes ahead alone, so that a broken image costs one and not the pool's count.
   const atOnce = pool.spec.role === "control-plane" || pool.state.failures > 0 ? 1 : Infinity;
   const allowed = Math.min(room, atOnce - machines.filter(isOnItsWay).length, limits.machineCallsPerPass);
