@@ -1,4 +1,4 @@
-# Fill in the id of an SSH key, and put a firewall on the tag prod. Then run:
+# Fill in the id of an SSH key. Put a firewall on the tag prod that admits that tag, and TCP 6443 from yourself. Then run:
 #   DIGITALOCEAN_TOKEN=... rollcall apply -f digitalocean.yaml --wait
 kind: Cluster
 name: prod

@@ -1,4 +1,5 @@
-# Make a private network named prod, a firewall, and an SSH key named admin. Then fill in their ids, and run:
+# Make a private network, a firewall, and an SSH key named admin. Flannel takes the public interface unless it is told
+# otherwise (see docs/addons.md), so open UDP 8472 between the servers, and TCP 6443 to yourself. Fill in the ids, and run:
 #   HCLOUD_TOKEN=... rollcall apply -f hetzner.yaml --wait
 kind: Cluster
 name: prod
