@@ -21,11 +21,10 @@ export function abandon(pass: Pass, machine: Machine, why: string): void {
 function isKeptWaiting(pass: Pass, node: PoolNode | undefined): boolean {
   if (!node || !runsKubeadm(pass) || !isHeard(pass, node)) return false;
   const { clusterInfo, initLock, lock, restoreId } = pass.controlPlane.state;
-  if (restoreId !== null) return true;
-  if (!node.isWaiting && node.membership?.phase !== "joined") return false;
-  if (!clusterInfo) return node.role === "worker" || (initLock !== null && initLock.nodeId !== node.id);
-  const isLockedOut = node.role === "control-plane" && lock !== null && lock.nodeId !== node.id;
-  return isLockedOut || !servingNode(pass.controlPlane);
+  if (restoreId !== null || (clusterInfo && !servingNode(pass.controlPlane))) return true;
+  if (!node.isWaiting) return false;
+  const holder = clusterInfo ? lock : initLock;
+  return node.role === "worker" ? !clusterInfo : holder !== null && holder.nodeId !== node.id;
 }
 
 function runClock(pass: Pass, machine: Machine): void {

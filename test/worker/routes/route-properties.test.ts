@@ -23,6 +23,9 @@ async function createFixture() {
   await ok(admin("PUT", `${cluster.path}/providers/${MARK}`, cloud.account()));
   const steward = await cluster.join(`cp-${MARK}`, { providerID: cloud.add(1) });
   await cluster.join(MARK);
+  const pool = { provider: MARK, role: "worker", count: 1, template: { ...cloud.template, user_data: `a: ${MARK}` } };
+  await ok(admin("PUT", `${cluster.path}/machine-pools/${MARK}`, pool));
+  await cluster.reconcile();
   const objects = [
     nodeObject(`new-${MARK}`, 9),
     workload("Pod", MARK, "etcd:3.5.1", ["etcd"]),
@@ -51,6 +54,12 @@ async function createFixture() {
       ...{ name: [`${MARK}.example.com`], zoneID: [ZONE_ID] },
       ...{ credentials: [{ token: "dns-secret" }], endpoint: [`${zone.origin}/client/v4`] },
     },
+    "/machine-pools/{name}": {
+      ...Object.fromEntries(Object.entries(pool).map(([field, value]) => [field, [value]])),
+      ...{ url: [null], agentSettings: [{ ROLLCALL_HOOK: MARK }] },
+    },
+    "/replace": { name: [...cloud.created.values()].map(({ name }) => name) },
+    "/destroy": { confirm: [cluster.name] },
     "/register": { name: [`${MARK}-1`, `${MARK}-2`], providerID: [null] },
   };
   const samplesFor = (path) => ({
