@@ -102,7 +102,7 @@ describe("AWS, as moto plays it with signatures and policies checked", () => {
 
     await eventually().toMatchObject({
       machines: [],
-      halted: expect.stringMatching(/AccessDenied|UnauthorizedOperation/),
+      halted: expect.stringMatching(/was not created: HTTP 403/),
     });
   });
 

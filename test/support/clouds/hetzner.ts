@@ -11,6 +11,10 @@ function serverRoutes(cloud, { url, body }, isStranger) {
     return { id, name, status: cloud.machines.get(id), labels };
   };
   const servers = isStranger ? [] : [...cloud.machines.keys()].map(describe);
+  const endedAction = (id) => {
+    const error = cloud.failedActions.get(id - 1_000_000) ?? null;
+    return { id: Number(id), status: error ? "error" : "success", progress: 100, error };
+  };
   const withServer = (use) => (id) => {
     const server = servers.find((candidate) => candidate.id === Number(id));
     return server ? use(server) : failure(404, "not_found");
@@ -27,6 +31,8 @@ function serverRoutes(cloud, { url, body }, isStranger) {
       );
     },
     "GET /v1/servers/(.+)": withServer((server) => Response.json({ server })),
+    // The hcloud client looks these up by name before it creates a server.
+    "GET /v1/(server_types|images)": (kind) => list(kind, [{ id: 1, name: url.searchParams.get("name") }], url),
     "POST /v1/servers"() {
       const { name, server_type, image, labels: tags = {}, user_data: userData, location: zone } = body;
       if (!name || !server_type || !image) return failure(422, "invalid_input");
@@ -39,10 +45,8 @@ function serverRoutes(cloud, { url, body }, isStranger) {
       await cloud.destroy(id);
       return Response.json({ action: actionOn(id, "delete_server") });
     }),
-    "GET /v1/actions/(1\\d{6})"(id) {
-      const error = cloud.failedActions.get(id - 1_000_000) ?? null;
-      return Response.json({ action: { id: Number(id), status: error ? "error" : "success", progress: 100, error } });
-    },
+    "GET /v1/actions/(1\\d{6})": (id) => Response.json({ action: endedAction(id) }),
+    "GET /v1/actions": () => list("actions", url.searchParams.getAll("id").map(endedAction), url),
   };
 }
 
