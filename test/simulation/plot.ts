@@ -36,8 +36,7 @@ const RECONFIGURED_SHARE = 0.12;
 const KEPT_SHARE = 0.2;
 /** Of those that are left then. */
 const BACKED_UP_SHARE = 0.45;
-/** Of all. */
-const POOLED_SHARE = 0.06;
+const POOLED_EVERY = 16;
 const PRELUDE_SHARE = 0.2;
 const SLOW_INIT_SHARE = 0.1;
 
@@ -188,8 +187,7 @@ function withRecovery(random: Random, { setup, blows }: Plot): Plot {
 
 export function plotOf(seed: number): Plot {
   const random = new Random(seed);
-  const pooling = random.fork("machine pools");
-  if (pooling.chance(POOLED_SHARE)) return poolPlot(pooling, chooseSetup(pooling));
+  if (seed % POOLED_EVERY === 0) return poolPlot(random, chooseSetup(random));
   const theme = random.pick(themes);
   const strays: Theme["faults"] = [random.pick(faultNames), random.pick(faultNames)];
   const drawn = Array.from(
