@@ -10,6 +10,8 @@ PROXY_WRITTEN=rollcall-written-at
 # A kubelet mounts a ConfigMap from its cache, and kube-proxy reads it once. After an apiserver's restart, that cache
 # can be stale for two backoffs of up to a minute: one to watch again, and one to list.
 KUBELET_CACHE_SECONDS=120
+# On a busy machine, a kube-proxy that cannot run takes several seconds to find that out.
+PROXY_STEADY_SECONDS=20
 
 # of_kube_proxy KIND JSONPATH
 of_kube_proxy() {
@@ -50,6 +52,17 @@ failing_proxy_pod() {
     awk -F';' -v mark="$1" '$2 == mark && $3 > 0 && $4 == "false" { print $1; exit }'
 }
 
+# proxy_pods_are_steady MARK
+proxy_pods_are_steady() {
+  local latest pods
+  latest=$(date -u -d "@$(($(date +%s) - PROXY_STEADY_SECONDS))" +%Y-%m-%dT%H:%M:%SZ) || return 1
+  pods=$(as_admin get pods --namespace kube-system --selector k8s-app=kube-proxy --output \
+    "jsonpath={range .items[*]}{.metadata.annotations.$PROXY_MARK};{.status.containerStatuses[0].state.running.startedAt}{\"\\n\"}{end}") || return 1
+  printf '%s\n' "$pods" | awk -F';' -v mark="$1" -v latest="$latest" '$1 == mark && ($2 == "" || $2 > latest) { exit 1 }' && return
+  echo "Waiting for its pods to have run for $PROXY_STEADY_SECONDS s."
+  return 1
+}
+
 # restore_proxy POD MARK
 restore_proxy() {
   local said
@@ -72,12 +85,10 @@ configure_kube_proxy() {
   kubelets_have_proxy_config && mark_proxy_pods "$mark" || return 1
   output=$(as_admin rollout status daemonset/kube-proxy --namespace kube-system --timeout "${TRY_SECONDS}s" 2>&1)
   status=$?
-  # Time for the last pod to exit, if it is going to.
-  [ "$status" != 0 ] || sleep 5
   pod=$(failing_proxy_pod "$mark")
   [ -z "$pod" ] || restore_proxy "$pod" "$mark" || return
-  [ "$status" = 0 ] || progress_in "$output"
-  return $((status != 0))
+  [ "$status" = 0 ] || { progress_in "$output" && return 1; }
+  proxy_pods_are_steady "$mark"
 }
 
 task_configure_kube_proxy() {

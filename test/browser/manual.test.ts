@@ -51,7 +51,7 @@ it("promtool accepts /metrics", () => {
 });
 
 it("promtool accepts the alert rules, and the manual names the metrics and reasons that there are", () => {
-  expect(promtool(["check", "rules", writeScratch("rules.yaml", example("groups:"))])).toContain("7 rules found");
+  expect(promtool(["check", "rules", writeScratch("rules.yaml", example("groups:"))])).toContain("12 rules found");
   expect(metricsIn(manual)).toEqual(metricsIn(metrics));
   const reasonsIn = (row) => new RegExp(`^\\| ${row} \\|(.*)`, "m").exec(manual)[1].match(/\w+/g);
   expect(reasonsIn("By default")).toEqual(defaultTopics);

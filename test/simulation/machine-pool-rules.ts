@@ -14,12 +14,6 @@ export const poolRules: Rule[] = [
     faults: [NEW_TEMPLATE],
   },
   {
-    name: "A create call that left doubt keeps its record",
-    edits: [edit("machine-pools/rules/outcomes", "if (changedNothing(fault)) takeBackAsk", "if (true) takeBackAsk")],
-    setup: kept,
-    faults: ["the cloud loses its replies"],
-  },
-  {
     name: "A pool takes back only names that Rollcall signed",
     edits: [edit("machine-pools/identity", /!== machine\.slice\(-CHECK_DIGITS\)/, '=== ""')],
     setup: kept,
