@@ -33,4 +33,17 @@ describe("kube-proxy's pods", () => {
   it("do not wait for a clock that was set back to catch up", async () => {
     expect(await callAgent(TRIES, "9000", "8990", "1000")).toBe("written at 9000\nrestarted at 1000\ndone at 1000\n");
   });
+
+  it.each([
+    ["r1;1970-01-01T00:16:20Z", "steady"],
+    ["r1;1970-01-01T00:16:21Z", "waiting"],
+    ["r1;", "waiting"],
+    ["r0;", "steady"],
+  ])("count as back only when those of this rollout have run for 20 s: %s is %s", async (pod, verdict) => {
+    const script = `POD=$1
+      date() { if [ "$1" = +%s ]; then echo 1000; else command date "$@"; fi; }
+      as_admin() { printf '%s\\n' 'r1;1970-01-01T00:00:01Z' "$POD"; }
+      if proxy_pods_are_steady r1 >/dev/null; then echo steady; else echo waiting; fi`;
+    expect(await callAgent(script, pod)).toBe(`${verdict}\n`);
+  });
 });
