@@ -3,7 +3,7 @@ import type { Services } from "../db/services.ts";
 import { Problem } from "../lib/problem.ts";
 import { orderNodeCordon, orderRetirement } from "../lifecycle/orders.ts";
 import { CloudError, orCloudError } from "../providers/cloud.ts";
-import { TAGS } from "../providers/rules/fleet.ts";
+import { type CloudMachine, TAGS } from "../providers/rules/fleet.ts";
 import { fleetOf, userDataOf } from "./fleets.ts";
 import { clusterIdOf, tokenFor } from "./identity.ts";
 import type { Machine } from "./rules/machine.ts";
@@ -37,7 +37,13 @@ async function giveOrders(services: Services, { pool, orders }: Pass): Promise<O
   return outcomes;
 }
 
-async function create({ keyring }: Services, cluster: Cluster, survey: Survey, { pool }: Pass, machine: Machine) {
+async function create(
+  { keyring }: Services,
+  cluster: Cluster,
+  survey: Survey,
+  { pool }: Pass,
+  machine: Machine,
+): Promise<CloudMachine> {
   const { name, zone, digest } = machine;
   const [blueprint, token] = [blueprintFor(pool, digest), await tokenFor(keyring, cluster, pool.name, name)];
   if (!blueprint || !token) throw new CloudError("its token was made under another ROLLCALL_SECRET", "refused");

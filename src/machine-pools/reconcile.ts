@@ -30,6 +30,7 @@ import { deletePool, hasPools, readNodesOf, readPools, requireAsRead, requireNoN
 import { Survey } from "./survey.ts";
 
 type Facts = Omit<PoolFacts, "nodes"> & { nodes: StoredNode[]; controlPlane: StoredControlPlane };
+type Occasion = Pick<Pass, "onDemand" | "isDisrupted">;
 
 async function viewOf(survey: Survey, facts: Facts): Promise<CloudView | undefined> {
   const { state } = facts.pool;
@@ -53,7 +54,12 @@ async function fill({ keyring }: Services, cluster: Cluster, pass: Pass, vacanci
   }
 }
 
-async function tokenWrites({ db, keyring }: Services, cluster: Cluster, before: StoredPool, pass: Pass) {
+async function tokenWrites(
+  { db, keyring }: Services,
+  cluster: Cluster,
+  before: StoredPool,
+  pass: Pass,
+): Promise<Statement[]> {
   const { pool, now } = pass;
   const expiries = new Map(before.machines.map(({ name, tokenExpiresAt }) => [name, tokenExpiresAt]));
   const statements: Statement[] = [];
@@ -118,7 +124,13 @@ async function followUp(services: Services, cluster: Cluster, survey: Survey, pa
   });
 }
 
-async function runPass(services: Services, survey: Survey, before: StoredPool, facts: Facts, occasion: Occasion) {
+async function runPass(
+  services: Services,
+  survey: Survey,
+  before: StoredPool,
+  facts: Facts,
+  occasion: Occasion,
+): Promise<void> {
   const { db } = services;
   const { cluster } = facts.controlPlane;
   const view = await viewOf(survey, facts);
@@ -147,8 +159,6 @@ async function runPass(services: Services, survey: Survey, before: StoredPool, f
   const guards = [requireSettings(db, cluster), requireAccounts(db, cluster.name, [survey.account])];
   if (await commit(db, [...guards, ...writes])) await followUp(services, cluster, survey, pass);
 }
-
-type Occasion = Pick<Pass, "onDemand" | "isDisrupted">;
 
 /** A pass stores what it means to do before it does it. One that loses a race does nothing, and the next starts over. */
 export async function reconcileMachinePools(services: Services, name: string, onDemand: boolean): Promise<void> {

@@ -2,7 +2,7 @@ import { getAccount } from "../clouds/accounts.ts";
 import type { CloudAccount } from "../clouds/store.ts";
 import type { NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import { type Cluster, getCluster } from "../db/clusters.ts";
-import { commit, type Db, untilCommitted } from "../db/db.ts";
+import { commit, type Db, type Statement, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import type { Labels } from "../lib/labels.ts";
 import { limits } from "../lib/limits.ts";
@@ -131,7 +131,7 @@ export function poolWarnings(
 }
 
 /** A change ends a halt. A template that no running machine would be replaced for needs no rollout. */
-function changeWrites(db: Db, before: StoredPool, settings: Settings): ReturnType<typeof writesOf> {
+function changeWrites(db: Db, before: StoredPool, settings: Settings): Statement[] {
   const edit = startEdit(before);
   const { state } = Object.assign(edit.pool, settings);
   const { blueprint } = settings.spec;
