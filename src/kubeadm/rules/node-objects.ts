@@ -102,7 +102,8 @@ function observeLive(node: Member & Intent, object: NodeObject | undefined, obse
   if (!object) {
     const lease = silent ? { renewTime: "", since: membership.lease?.since ?? observed.receivedAt, stale: true } : null;
     // The next object of its name is its own kubelet's, even if it has fallen silent by the time a report sees that.
-    const isLost = !silent && membership.phase === "joined" && membership.nodeUid !== null;
+    // One may be deleted before any report has shown it, but a report that was asked for before the join proves nothing.
+    const isLost = !silent && membership.phase === "joined" && (membership.nodeUid !== null || resyncAt === null);
     return { ...membership, resyncAt, lease, change: null, ...(isLost && { nodeUid: null, isRecreated: true }) };
   }
   const lease = silent ? watchLease(membership.lease, object, observed) : null;

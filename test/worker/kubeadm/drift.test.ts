@@ -24,6 +24,22 @@ describe("a Node object that somebody deletes", () => {
     expect(await reasonsOf(cluster, "cp2")).toEqual([]);
   });
 
+  it("gets its taint back too if no report had shown it yet", async () => {
+    const cluster = await keptCluster(["cp1"]);
+    const { objects } = cluster.world;
+    const set = objects.set.bind(objects);
+    // The object of its join is deleted at once. The next is that of its repair.
+    objects.set = () => Object.assign(objects, { set });
+    const machine = await cluster.add("cp2");
+    machine.says.nodeInfo = { bootID: crypto.randomUUID() };
+    await cluster.untilTold(machine);
+    await cluster.finish(machine);
+
+    await cluster.run(140);
+
+    expect(cluster.did("sync-nodes").at(-1).nodes).toMatch(/^cp2;.*;node-role.kubernetes.io\/control-plane:NoSchedule/);
+  });
+
   it("makes no event for a node that is silent", async () => {
     const cluster = await keptCluster(["cp1", "w1"]);
     cluster.machines.w1.dead = true;
