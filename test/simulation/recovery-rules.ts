@@ -18,7 +18,11 @@ export const recoveryRules: Rule[] = [
     name: "A node that was away is told of the epoch",
     edits: [
       edit("backups/rules/cutover", "(node === host || mayHaveServed(node))", "node === host"),
-      edit("backups/host", "epoch: snapshot.cluster.epoch", "epoch: node.isFenced ? snapshot.cluster.epoch : 0"),
+      edit(
+        "backups/host",
+        "epoch: snapshot.cluster.epoch",
+        "epoch: node.isFenced ? snapshot.cluster.epoch : undefined",
+      ),
     ],
     setup: byCommand,
     faults: [BACK],
