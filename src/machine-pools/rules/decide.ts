@@ -6,7 +6,7 @@ import { followDeparture } from "./departure.ts";
 import { isStaying, type Machine } from "./machine.ts";
 import { inPhase, isWell, nodeOf, type Pass, type PoolFacts } from "./pass.ts";
 import { wantedCount } from "./pool.ts";
-import { trackReadiness } from "./replacement.ts";
+import { reviewHealth } from "./replacement.ts";
 import { absorbView, type CloudView, recordGone } from "./sightings.ts";
 
 // One pass over one pool.
@@ -23,6 +23,7 @@ export function isSettled(facts: PoolFacts): boolean {
     machine.phase === "Running" &&
     machine.digest === proven.digest &&
     !machine.isMarked &&
+    !machine.isCondemned &&
     machine.unreadySince === null &&
     isWell(facts, machine);
   const isQuiet = [trial, ending, cloudError, waiting].every((note) => note === null);
@@ -58,7 +59,7 @@ export function decide(pass: Pass, view: CloudView | undefined): Vacancy[] {
     followRemoval(pass, machine);
   }
   for (const machine of inPhase(pass, "Booting")) followArrival(pass, machine);
-  for (const machine of inPhase(pass, "Running")) trackReadiness(pass, machine);
+  reviewHealth(pass);
   if (view) chooseLeavers(pass);
   for (const machine of inPhase(pass, "Draining")) followDeparture(pass, machine);
   for (const machine of inPhase(pass, "Creating", "Booting")) renewToken(pass, machine);

@@ -40,6 +40,8 @@ export const machineStateShape = z.object({
   isReclaimed: z.boolean(),
   /** An admin wants it replaced. */
   isMarked: z.boolean(),
+  /** It has been unwell for too long. That stands until it is seen well, so that its successor outlasts a gap in the reports. */
+  isCondemned: z.boolean(),
   unreadySince: time.nullable(),
   /** Why it is in its phase, or what it waits for. */
   message: text.nullable(),
@@ -53,7 +55,7 @@ export function newMachine(given: Pick<Machine, "name" | "tokenId" | "digest" | 
     ...{ phase: "Creating", since: now, createdAt: now, tokenExpiresAt: 0 },
     ...{ id: null, providerId: null, cloud: null, wasListed: false, fate: null, nodeId: null },
     ...{ asks: 0, askedAt: 0, isAnswered: true, waitedMs: 0, clockAt: now },
-    ...{ isReclaimed: false, isMarked: false, unreadySince: null, message: null },
+    ...{ isReclaimed: false, isMarked: false, isCondemned: false, unreadySince: null, message: null },
   };
 }
 

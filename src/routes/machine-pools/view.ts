@@ -10,12 +10,16 @@ import { statusOf } from "../../nodes/rules/health.ts";
 import type { Access } from "../router.ts";
 
 function presentMachine(cluster: Cluster, pool: Pool, machine: Machine, node: StoredNode | undefined): WireMachine {
-  const { name, providerId, phase, message, zone, digest, isMarked, createdAt } = machine;
+  const { name, providerId, phase, message, zone, digest, isMarked, isCondemned, createdAt } = machine;
   const nodeStatus = node && (node.removedAt === null ? statusOf(node, cluster.policy, Date.now()) : "Removed");
   return {
     ...{ name, providerID: providerId, state: phase, message },
     ...{ node: node?.name ?? null, nodeStatus: nodeStatus ?? null, zone },
-    ...{ upToDate: digest === pool.spec.blueprint.digest, replacing: isMarked, createdAt: rfc3339(createdAt) },
+    ...{
+      upToDate: digest === pool.spec.blueprint.digest,
+      replacing: isMarked || isCondemned,
+      createdAt: rfc3339(createdAt),
+    },
   };
 }
 

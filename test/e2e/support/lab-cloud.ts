@@ -24,10 +24,8 @@ export async function labCloud(lab, admin, mirror) {
       metaData,
       mirror,
     });
-    boots.set(
-      id,
-      boot.then((host) => connect(host).then(() => host)),
-    );
+    boots.set(id, boot);
+    void boot.then(connect);
   };
   cloud.onDelete = async (id) => (await boots.get(id)).terminate();
   return Object.assign(cloud, { hostOf: (id) => boots.get(id) });

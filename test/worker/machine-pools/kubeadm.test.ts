@@ -109,6 +109,22 @@ describe("a pool of workers in a kubeadm cluster", () => {
     expect(pool.cloud.billed()).toEqual([1002, 1003, 1004, 1005]);
   });
 
+  it("keeps an unwell machine's successor through a gap in the reports, and gives it up if that machine recovers", async () => {
+    const pool = await built({ replaceUnhealthyAfterSeconds: 60 });
+    const { world } = pool.cluster;
+    hang(pool, 1001);
+    await pool.run(4);
+
+    world.failing.add("report");
+    await pool.run(5);
+    expect(pool.cloud.billed()).toEqual([1001, 1002, 1003]);
+
+    world.failing.clear();
+    pool.nodes.get(1001).dead = false;
+    await pool.run(2);
+    expect(pool.cloud.billed()).toEqual([1001, 1002]);
+  });
+
   it("does not hold a machine's deadline against it while the cluster cannot take it", async () => {
     const pool = await kubeadmPool({ count: 1, joinTimeoutSeconds: 240 });
     await pool.run();
