@@ -65,6 +65,7 @@ describe("a control plane whose scheduler is a Deployment and whose controller m
     await cluster.put({ paused: false });
     const { steps } = await cluster.call("POST", "/upgrades", { version: kubernetesVersion });
     expect(steps.map(({ action, kind, name, node }) => [action, kind, name, node].filter(Boolean).join(" "))).toEqual([
+      "back-up",
       "snapshot-etcd",
       "upgrade-control-plane cp1",
       "set-image DaemonSet steersman",
