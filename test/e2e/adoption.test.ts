@@ -120,7 +120,8 @@ describe("a cluster that kubeadm built without Rollcall", () => {
     expect(steps.filter(({ status }) => status !== "done")).toMatchObject([{ node: "w2" }]);
     expect(await cluster.runningVersions()).toEqual([kubernetesVersion]);
     expect(await cp3.readFile("/etc/kubernetes/manifests/kube-scheduler.yaml")).toMatch(/failureThreshold: 240/);
-    const [, host, path] = /on (\w+), as (\S+)/.exec(steps[0].message);
+    const snapshot = steps.find(({ action }) => action === "snapshot-etcd");
+    const [, host, path] = /on (\w+), as (\S+)/.exec(snapshot.message);
     await { cp1, cp2, cp3 }[host].run(`/opt/lab/bin/etcdctl snapshot restore ${path} --data-dir /tmp/restored`);
   }, 1_300_000);
 
