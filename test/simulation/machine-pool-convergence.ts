@@ -26,14 +26,16 @@ interface PoolView {
   strays: { providerID: string }[];
 }
 
-/** Nodes whose machines are gone, and that the removal rule leaves to an admin. */
+/** Those that the removal rule leaves to an admin: their machines are gone, or a restored database undid their removal. */
 async function deleteKeptNodes({ world, rollcall, watch }: Scene): Promise<void> {
-  const kept = rollcall.database.rows<[string, string]>(
-    "select id, name from node_status where kept_because in ('NeverSeen', 'MassDisappearance')",
+  const kept = rollcall.database.rows<[string, string, string | null]>(
+    "select id, name, kept_because from node_status where kept_because is not null",
   );
-  for (const [id, name] of kept) {
+  for (const [id, name, why] of kept) {
     const host = watch.roll.get(id)?.host;
-    if (!host?.destroyed) continue;
+    const isGone = host?.destroyed && (why === "NeverSeen" || why === "MassDisappearance");
+    const isBackOnRoll = world.restore && host?.removed && !host.destroyed;
+    if (!host || !(isGone || isBackOnRoll)) continue;
     world.count("admin deleted a node of a pool");
     watch.deleted.add(host);
     await rollcall.admin("DELETE", `/nodes/${name}?id=${id}`);
