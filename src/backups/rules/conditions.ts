@@ -20,8 +20,9 @@ export const backupSubjects = [
   "backups-unconfigured",
 ] as const;
 
-function condition(subject: (typeof backupSubjects)[number], event: EventDraft | false): Condition {
-  return event ? { subject, state: "yes", event } : { subject, state: "" };
+/** It is announced again when `state` changes. */
+function condition(subject: (typeof backupSubjects)[number], event: EventDraft | false, state = "yes"): Condition {
+  return event ? { subject, state, event } : { subject, state: "" };
 }
 
 /** Two missed backups, and time for the next to be taken. */
@@ -65,20 +66,28 @@ function ofSplit(facts: BackupFacts): Condition {
   return condition("etcd-split", sides.length > 1 && { reason: "EtcdSplit", message });
 }
 
+/** Machines seldom die in the same second, so this can change after the first alert. */
+function cureForLoss(facts: BackupFacts): string {
+  const cluster = `-c ${facts.cluster.name}`;
+  if (chooseSurvivor(facts)) return `To bring it back, run: rollcall restore ${cluster}`;
+  const fromBackup = `run: rollcall restore --backup latest ${cluster}`;
+  const silent = joinedControlPlane(facts).filter((node) => !isHeartbeating(node, facts.policy, facts.now));
+  if (silent.length === 0) return `To bring it back, ${fromBackup}`;
+  const names = silent.map(({ name }) => name).join(", ");
+  return `${names} may have later data than any backup, so start that first. If it is gone too, ${fromBackup}`;
+}
+
 function ofLoss(facts: BackupFacts): Condition[] {
   const { gone, others, isQuorumGone } = countVoters(facts);
   const isLost = isQuorumGone || joinedControlPlane(facts).length === 0;
   const what = isQuorumGone
     ? `${gone.length} of etcd's ${gone.length + others.length} voters are gone, so its quorum cannot return.`
     : "No control-plane node is left in the cluster.";
-  const command = `rollcall restore${chooseSurvivor(facts) ? "" : " --backup latest"} -c ${facts.cluster.name}`;
+  const cure = cureForLoss(facts);
   const plan = facts.cluster.recovery.automatic && considerRecovery(facts);
   const held = typeof plan === "string" ? plan : "";
   return [
-    condition(
-      "control-plane-lost",
-      isLost && { reason: "ControlPlaneLost", message: `${what} To bring it back, run: ${command}` },
-    ),
+    condition("control-plane-lost", isLost && { reason: "ControlPlaneLost", message: `${what} ${cure}` }, cure),
     {
       subject: "recovery",
       state: held,

@@ -24,6 +24,23 @@ describe("a lost control plane", () => {
     expect(await cluster.restores()).toEqual([]);
   });
 
+  it("names another cure as its last survivor falls silent, and then is gone", async () => {
+    const cluster = await backedUpCluster([...THREE, "w1"]);
+    cluster.lose("terminated", "cp1", "cp2");
+    await cluster.pass(160);
+
+    for (const state of ["stopped", "terminated"]) {
+      cluster.lose(state, "cp3");
+      await cluster.pass(160);
+    }
+
+    expect(await messagesOf(cluster, "ControlPlaneLost")).toEqual([
+      expect.stringMatching(/back, run: rollcall restore -c prod$/),
+      expect.stringMatching(/cp3 may have later data than any backup, so start that first/),
+      expect.stringMatching(/back, run: rollcall restore --backup latest -c prod$/),
+    ]);
+  });
+
   it("is not made anew by init where its only machine had a backup", async () => {
     const cluster = await backedUpCluster(["cp1"]);
     cluster.lose("terminated", "cp1");
