@@ -1,9 +1,9 @@
 import { isWorkloadKind, readWorkload } from "../src/kubeadm/rules/components.ts";
-import { parseDocuments } from "../src/lib/documents.ts";
+import { parseDocuments } from "../src/lib/documents/index.ts";
 import { type Item, itemsOf } from "../src/lib/objects.ts";
 import { roleFromLabels } from "../src/registration/rules/distributions.ts";
 import { messageOf } from "./errors.ts";
-import { type Fields, isFields } from "./input.ts";
+import { type Fields, isFields, parseListing } from "./input.ts";
 
 const NODES_PER_PAGE = 500;
 
@@ -68,8 +68,9 @@ function trim(item: Item): Fields | undefined {
 }
 
 function read({ name, text }: Source): Item[] {
+  const documents = parseListing(text, name);
   try {
-    return itemsOf(parseDocuments(text));
+    return itemsOf(documents);
   } catch (error) {
     throw new Error(`${name}: ${messageOf(error)}`);
   }

@@ -1,8 +1,11 @@
-import { readFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
-import { type Document, isMap, isPair, isScalar, parseAllDocuments, visit } from "yaml";
-import { decodeText, showLine } from "../src/lib/documents.ts";
+import { createReadStream } from "node:fs";
+import { type Document, isMap, isPair, isScalar, visit } from "yaml";
+import { decodeText, parseDocuments } from "../src/lib/documents/index.ts";
+import { MalformedYaml, showLine } from "../src/lib/documents/refusals.ts";
+import { limits } from "../src/lib/limits.ts";
+import { readAtMost } from "../src/lib/streams.ts";
 import { messageOf } from "./errors.ts";
+import { size } from "./output/layout.ts";
 import type { Io } from "./output/terminal.ts";
 
 export type Fields = Record<string, unknown>;
@@ -13,14 +16,24 @@ export function isFields(value: unknown): value is Fields {
 
 const nameOf = (file: string): string => (file === "-" ? "Standard input" : file);
 
-/** A file, or stdin for `-`, in any encoding that the server takes. */
-export async function readInput(file: string, { stdin }: Io): Promise<string> {
-  const bytes = await (file === "-" ? buffer(stdin) : readFile(file)).catch((error: unknown) => {
+/** A file, or stdin for `-`, in any encoding that the server takes. By default, UTF-16 of the largest request fits. */
+export async function readInput(file: string, { stdin }: Io, maxBytes = 2 * limits.clusterFileBytes): Promise<string> {
+  const bytes = await readAtMost(file === "-" ? stdin : createReadStream(file), maxBytes).catch((error: unknown) => {
     throw new Error(`Cannot read ${file}: ${messageOf(error)}`);
   });
+  if (!bytes) throw new Error(`${nameOf(file)} is over ${size(maxBytes)}, which is more than Rollcall takes here.`);
   const text = decodeText(bytes);
   if (text.trim() === "") throw new Error(`${nameOf(file)} is empty.`);
   return text;
+}
+
+/** What `kubectl get` prints. It is sent in pages, so only its size in bytes limits it. */
+export function parseListing(text: string, file: string): unknown[] {
+  try {
+    return parseDocuments(text, { budget: { values: Infinity, listItems: Infinity } });
+  } catch (error) {
+    throw new Error(`${file}: ${messageOf(error)}`);
+  }
 }
 
 /** kubeadm has many fields of text, in which 1.10 and 0644 must not become 1.1 and 644. */
@@ -35,19 +48,27 @@ function keepKubeadmsSpelling(document: Document): void {
   });
 }
 
-function parseObjects(text: string, file: string, holds: "settings" | "credentials"): Fields[] {
-  const schema = holds === "settings" ? "core" : "failsafe";
-  const documents = parseAllDocuments(text, { schema, customTags: ["null"], merge: true, logLevel: "silent" });
-  const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) {
-    // The parser's own message quotes the file, which may hold credentials.
-    const { line, col } = error.linePos?.[0] ?? { line: 1, col: 1 };
-    const cause = error.code.toLowerCase().replaceAll("_", " ");
+function parseAll(text: string, file: string, holds: "settings" | "credentials"): unknown[] {
+  try {
+    return parseDocuments(
+      text,
+      holds === "settings" ? { schema: "core", revise: keepKubeadmsSpelling } : { schema: "failsafe" },
+    );
+  } catch (error) {
+    if (!(error instanceof MalformedYaml)) {
+      // It may quote an alias, which is what a secret that starts with * looks like.
+      throw new Error(
+        `${nameOf(file)}: ${holds === "settings" ? messageOf(error) : "It is too complex, or has a bad alias. Put its values in quotes."}`,
+      );
+    }
+    const { line, column, fault } = error;
     const shown = holds === "settings" ? ` ${showLine(text, line)}` : "";
-    throw new Error(`${nameOf(file)} is not valid JSON or YAML at line ${line}, column ${col}: ${cause}.${shown}`);
+    throw new Error(`${nameOf(file)} is not valid JSON or YAML at line ${line}, column ${column}: ${fault}.${shown}`);
   }
-  for (const document of documents) keepKubeadmsSpelling(document);
-  const objects = documents.map((document): unknown => document.toJS()).filter((value) => value !== null);
+}
+
+function parseObjects(text: string, file: string, holds: "settings" | "credentials"): Fields[] {
+  const objects = parseAll(text, file, holds);
   if (objects.length > 0 && objects.every(isFields)) return objects;
   throw new Error(`${nameOf(file)} must hold one JSON or YAML object.`);
 }

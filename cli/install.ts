@@ -30,3 +30,7 @@ export const DEFAULT_DEPLOYMENT = "rollcall";
 export function deploymentPath(name: string, env: NodeJS.ProcessEnv): string {
   return join(env.XDG_CONFIG_HOME || join(homedir(), ".config"), "rollcall", `${name}.env`);
 }
+
+export function cacheFolder(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "rollcall");
+}

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { unstable_getMiniflareWorkerOptions, unstable_readConfig } from "wrangler";
+import { checkDisk } from "./local-disk.ts";
 import { migrateLocalDatabase } from "./local-migrations.ts";
 import { wrangler, wranglerConfig } from "./wrangler.ts";
 
@@ -35,7 +36,8 @@ const TOUCH_PATH = "/local/touch-database";
 /**
  * Miniflare's own port passes each request through a second Worker, which costs as much as a heartbeat. So Rollcall has
  * the port to itself, and this does the two things that are wanted of that Worker: it fires a cron on request, and it
- * names the caller. A heartbeat records no address, and is spared the copy. It also answers `keepDatabaseOpen`.
+ * names the caller. A heartbeat records no address, and is spared the copy. It also answers `keepDatabaseOpen`,
+ * and looks at the disk for the health check and after a failure.
  */
 const frontDoor: Module = {
   type: "ESModule",
@@ -43,10 +45,16 @@ const frontDoor: Module = {
   contents: `
     import worker from "./index.js";
     export * from "./index.js";
+    async function serve(request, env, context) {
+      const response = await worker.fetch(request, env, context);
+      if (response.status < 500 && !request.url.endsWith("/healthz")) return response;
+      const disk = await env.DISK.fetch("http://localhost/");
+      return disk.status === 503 ? disk : response;
+    }
     export default {
       ...worker,
       fetch(request, env, context) {
-        if (request.url.endsWith("/v1/heartbeat")) return worker.fetch(request, env, context);
+        if (request.url.endsWith("/v1/heartbeat")) return serve(request, env, context);
         const { pathname, searchParams } = new URL(request.url);
         if (pathname === "/cdn-cgi/local/scheduled") {
           const controller = { cron: searchParams.get("cron") ?? "", scheduledTime: Date.now() };
@@ -55,7 +63,7 @@ const frontDoor: Module = {
         if (pathname === "${TOUCH_PATH}") return env.DB.prepare("select 1").run().then(() => new Response("ok"));
         const named = new Request(request);
         if (!named.headers.has("cf-connecting-ip")) named.headers.set("cf-connecting-ip", "127.0.0.1");
-        return worker.fetch(named, env, context);
+        return serve(named, env, context);
       },
     };`,
 };
@@ -116,6 +124,7 @@ export async function startLocalWorker(options: LocalWorkerOptions): Promise<Loc
       ...worker,
       name: config.name,
       bindings: { ...config.vars, LOCAL_SERVER: "true", ...(shards && { HEARTBEAT_SHARDS: shards }), ...secrets },
+      serviceBindings: { DISK: () => checkDisk(stateDir) },
       modules: [frontDoor, ...modules],
       modulesRoot: "/",
       host: "127.0.0.1",

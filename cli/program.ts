@@ -1,6 +1,8 @@
 import { Command, CommanderError, Option } from "commander";
 import { VERSION } from "../src/lib/version.ts";
+import { addWhoami } from "./commands/access.ts";
 import { addAdopt } from "./commands/adopt.ts";
+import { addApprove } from "./commands/approve.ts";
 import { addBackup } from "./commands/backup.ts";
 import { addClusterActions } from "./commands/cluster-actions.ts";
 import { addDelete } from "./commands/delete.ts";
@@ -16,7 +18,7 @@ import { addRestore } from "./commands/restore.ts";
 import { addRollout, addUpgrade } from "./commands/rollout.ts";
 import { addSave } from "./commands/save.ts";
 import { addServe } from "./commands/serve.ts";
-import { messageOf, UsageError } from "./errors.ts";
+import { UsageError } from "./errors.ts";
 import { withExamples } from "./options.ts";
 import type { Io } from "./output/terminal.ts";
 import { Session } from "./session.ts";
@@ -26,8 +28,8 @@ const EXIT = { done: 0, failed: 1, misused: 2 };
 
 const GROUPS = {
   "Running Rollcall:": [addServe, addDeploy],
-  "Looking:": [addGet, addDescribe, addDiff],
-  "Changing:": [addSave, addDelete, addNodeActions, addClusterActions],
+  "Looking:": [addGet, addDescribe, addDiff, addWhoami],
+  "Changing:": [addSave, addDelete, addNodeActions, addApprove, addClusterActions],
   "Machines:": [addMachineActions, addDestroy],
   "Kubernetes:": [addAdopt, addKubeconfig, addUpgrade, addRollout, addBackup, addRestore],
 };
@@ -74,7 +76,7 @@ export async function run(args: string[], io: Io): Promise<number> {
   } catch (error) {
     // Commander has printed its own.
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.misused;
-    const [first = "", ...rest] = error instanceof WranglerError ? error.message.split("\n") : [messageOf(error)];
+    const [first = "", ...rest] = error instanceof WranglerError ? error.message.split("\n") : [session.explain(error)];
     session.out.note([{ text: "error: ", tone: "red" }, first], ...rest);
     return error instanceof UsageError ? EXIT.misused : EXIT.failed;
   }

@@ -2,7 +2,7 @@ import { quote } from "../src/lib/problem.ts";
 import { type Call, Client, clusterPath, targetOf } from "./api/client.ts";
 import { type ConnectionOptions, findConnection } from "./api/connection.ts";
 import type { Cluster } from "./api/replies.ts";
-import { UsageError } from "./errors.ts";
+import { messageOf, UsageError } from "./errors.ts";
 import { isStructured } from "./output/structured.ts";
 import { type Io, Terminal } from "./output/terminal.ts";
 
@@ -34,6 +34,12 @@ export class Session {
   client(): Promise<Client> {
     this.#client ??= findConnection(this.options, this.io.env).then((connection) => new Client(connection));
     return this.#client;
+  }
+
+  /** Replies are not parsed against a schema, so one of another shape shows as a TypeError in whatever reads it. */
+  explain(error: unknown): string {
+    if (!(error instanceof TypeError && this.#client)) return messageOf(error);
+    return `The server's reply is not one that this command can read. Check that the URL is Rollcall's, and that both are up to date. (${error.message})`;
   }
 
   /** For a command that would otherwise ignore them, and act on something else than was meant. */

@@ -17,7 +17,7 @@ persistently() {
 transfer() {
   local path="$1" output="$2" status
   shift 2
-  REPLY_TEXT='' PROBLEM_CODE='' RETRY_AFTER=0
+  PROBLEM_CODE='' RETRY_AFTER=0
   printf '%s\n' "Authorization: Bearer $(stored registration credential)" 'Accept: text/plain' >"$WORK/request"
   if ! status=$(rollcall_curl "$path" --speed-limit 1000 --speed-time 120 --header "@$WORK/request" --output "$output" \
     --dump-header "$WORK/headers" --write-out '%{http_code}' "$@" 2>"$WORK/curl"); then
@@ -25,8 +25,7 @@ transfer() {
     return 1
   fi
   [ "$status" != 200 ] || return 0
-  REPLY_TEXT=$(head -c 4096 "$output")
-  read_problem "$status" "$WORK/headers"
+  read_problem "$status" "$WORK/headers" "$output"
   return 1
 }
 

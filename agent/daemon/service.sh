@@ -31,7 +31,7 @@ install_program() {
 # The script arrived through a pipe, so it cannot read itself.
 download_agent() {
   local script
-  script=$(rollcall_curl /agent --fail --max-time 60 --retry 5) || die "cannot download the agent from $ROLLCALL_URL"
+  script=$(rollcall_curl /agent --fail --max-filesize "$MAX_REPLY_BYTES" --max-time 60 --retry 5) || die "cannot download the agent from $ROLLCALL_URL"
   # shellcheck disable=SC2016 # The text of the last line.
   [ "${script##*"$NEWLINE"}" = '{ main "$@"; }' ] || die "$ROLLCALL_URL/agent is not a whole Rollcall agent"
   printf '%s\n' "$script"

@@ -1,5 +1,10 @@
 declare_state problem
 
+# Several times what Rollcall sends, and little enough for a shell to hold.
+MAX_REPLY_BYTES=4194304
+MAX_DOWNLOAD_BYTES=16777216
+MAX_PROBLEM_BYTES=4096
+
 rollcall_curl() {
   local path="$1"
   shift
@@ -7,6 +12,15 @@ rollcall_curl() {
   through_http_proxy curl -q --silent --show-error --globoff --connect-timeout 10 ${ROLLCALL_PROXY:+--proxy "$ROLLCALL_PROXY"} \
     --user-agent "rollcall-agent/$AGENT_VERSION" "$@" --url "${ROLLCALL_URL%/}$path" 9>&-
 }
+
+# capped_curl BYTES PATH ARGUMENT...: before 8.4, curl's own cap holds only for a reply that states its length.
+capped_curl() (
+  bytes=$1
+  shift
+  trap '' XFSZ
+  ulimit -f "$((bytes / 512))" 2>/dev/null
+  rollcall_curl "$@" --max-filesize "$bytes"
+)
 
 # call_api SECONDS BEARER PATH [BODY]: a POST if there is a body, else a GET. Succeeds on a 2xx reply.
 # Sets REPLY_TEXT, and on failure PROBLEM_CODE, PROBLEM and RETRY_AFTER.
@@ -18,10 +32,12 @@ call_api() {
   # Through files, so that no secret shows in the process list.
   printf '%s\n' "Authorization: Bearer $bearer" 'Accept: text/plain' 'Content-Type: application/json' >"$scratch/request"
   printf '%s' "$body" >"$scratch/body"
-  if status=$(rollcall_curl "$path" --max-time "$seconds" --header "@$scratch/request" ${body:+--data-binary "@$scratch/body"} \
+  if status=$(capped_curl "$MAX_REPLY_BYTES" "$path" --max-time "$seconds" --header "@$scratch/request" ${body:+--data-binary "@$scratch/body"} \
     --output "$scratch/reply" --dump-header "$scratch/headers" --write-out '%{http_code}' 2>"$scratch/error"); then
-    REPLY_TEXT=$(cat "$scratch/reply" 2>/dev/null)
-    case $status in 2??) ;; *) read_problem "$status" "$scratch/headers" ;; esac
+    case $status in
+    2??) REPLY_TEXT=$(cat "$scratch/reply" 2>/dev/null) ;;
+    *) read_problem "$status" "$scratch/headers" "$scratch/reply" ;;
+    esac
   else
     # Without curl's timings, so that the same failure reads the same each time, and is logged once.
     status=000 PROBLEM=$(sed -e 's/ after [0-9]* ms//' -e 's/ after [0-9]* milliseconds//' "$scratch/error")
@@ -30,10 +46,12 @@ call_api() {
   case $status in 2??) return 0 ;; *) return 1 ;; esac
 }
 
+# read_problem STATUS HEADERS_FILE BODY_FILE. Anything but a problem is a proxy's page, and is left unread.
 read_problem() {
-  local detail
-  PROBLEM_CODE=$(printf '%s\n' "$REPLY_TEXT" | json_field code)
-  detail=$(printf '%s\n' "$REPLY_TEXT" | json_field detail)
+  local problem='' detail
+  if grep -qi '^content-type: *application/problem+json' "$2"; then problem=$(head -c "$MAX_PROBLEM_BYTES" "$3"); fi
+  PROBLEM_CODE=$(printf '%s\n' "$problem" | json_field code)
+  detail=$(printf '%s\n' "$problem" | json_field detail)
   PROBLEM="HTTP $1${PROBLEM_CODE:+ $PROBLEM_CODE}${detail:+: $detail}"
   if grep -qi '^cf-mitigated: *challenge' "$2"; then
     PROBLEM="HTTP $1: Cloudflare answered with a bot challenge, which no agent can pass. Turn off Bot Fight Mode for the zone, or allow this machine's address with an IP Access rule."
@@ -55,7 +73,7 @@ checksum_of() {
 # download PATH FILE SHA256: what is too large for a reply. The file's folder must be private.
 download() {
   printf 'Authorization: Bearer %s\n' "$(stored registration credential)" >"$2.request"
-  rollcall_curl "$1" --fail --compressed --max-time 60 --header "@$2.request" --output "$2" || return 1
+  capped_curl "$MAX_DOWNLOAD_BYTES" "$1" --fail --compressed --max-time 60 --header "@$2.request" --output "$2" || return 1
   [ "$(checksum_of "$2")" = "$3" ] || refuse "download: what arrived is not what was saved"
 }
 

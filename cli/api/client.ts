@@ -1,9 +1,12 @@
+import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "../../src/api/paging.ts";
 import type { WireProblem } from "../../src/api/problem.ts";
 import { limits } from "../../src/lib/limits.ts";
 import { quote } from "../../src/lib/problem.ts";
+import { readAtMost } from "../../src/lib/streams.ts";
 import { messageOf, UsageError } from "../errors.ts";
+import { size } from "../output/layout.ts";
 import type { Connection } from "./connection.ts";
 
 const TIMEOUT_SECONDS = 120;
@@ -16,6 +19,8 @@ export interface Call {
   query?: Query;
   /** An object is sent as JSON, and a string as it is. */
   body?: object | string;
+  /** Where the route takes more than `settingsBytes`. */
+  maxBytes?: number;
 }
 
 export class ApiError extends Error {
@@ -61,6 +66,18 @@ function parseReply(text: string): unknown {
   }
 }
 
+/** A server that refuses a large body hangs up before its reason can be read. */
+function bodyOf({ body, maxBytes = limits.settingsBytes }: Call): string | null {
+  const text = typeof body === "object" ? JSON.stringify(body) : (body ?? null);
+  const bytes = Buffer.byteLength(text ?? "");
+  if (bytes <= maxBytes) return text;
+  throw new ApiError(
+    "body_too_large",
+    `That is ${size(bytes)} to send, and Rollcall takes ${size(maxBytes)} here.`,
+    false,
+  );
+}
+
 export class Client {
   readonly url: string;
   readonly #token: string | undefined;
@@ -68,6 +85,11 @@ export class Client {
   constructor({ url, token }: Connection) {
     this.url = url;
     this.#token = token;
+  }
+
+  /** Tells one server and token from another, and gives neither away. */
+  get fingerprint(): string {
+    return hash("sha256", `${this.url} ${this.#token}`);
   }
 
   async text(call: Call): Promise<string> {
@@ -78,10 +100,10 @@ export class Client {
 
   /** For a reply that is too large to hold, and may take any time. */
   async stream(path: string): Promise<AsyncIterable<Uint8Array>> {
-    const response = await this.#request({ method: "GET", path }, null).catch((error: unknown) => {
+    const response = await this.#request({ method: "GET", path }, null, null).catch((error: unknown) => {
       throw this.#noAnswer(error);
     });
-    if (response.status !== 200 || !response.body) throw this.#refusal(response.status, await response.text());
+    if (response.status !== 200 || !response.body) throw this.#refusal(response.status, await this.#read(response));
     return response.body;
   }
 
@@ -96,6 +118,7 @@ export class Client {
   async send<Reply>(call: Call): Promise<Reply> {
     const reply = parseReply(await this.text(call));
     if (typeof reply !== "object" || reply === null) throw this.#stranger("something that is not JSON", false);
+    if (Object.keys(reply).length === 0) throw this.#stranger("an empty object", false);
     return reply as Reply;
   }
 
@@ -105,15 +128,19 @@ export class Client {
 
   /** Fetches a page only when it is needed. */
   async *items<Item>(path: string, query: Query = {}): AsyncGenerator<Item> {
+    const followed = new Set<string | undefined>();
     let cursor: string | undefined;
     do {
+      followed.add(cursor);
       const page = await this.get<Page<Item>>(path, {
         limit: limits.pageSize,
         ...query,
         cursor,
       });
+      if (!Array.isArray(page.items)) throw this.#stranger("something that is not a list", false);
       yield* page.items;
       cursor = page.next ?? undefined;
+      if (cursor && followed.has(cursor)) throw this.#stranger("a list whose pages go round in a circle", false);
     } while (cursor);
   }
 
@@ -123,24 +150,30 @@ export class Client {
     return all;
   }
 
-  #request(call: Call, signal: AbortSignal | null): Promise<Response> {
-    const { method, body = null } = call;
+  #request(call: Call, body: string | null, signal: AbortSignal | null): Promise<Response> {
     return fetch(`${this.url}${targetOf(call)}`, {
-      method,
+      method: call.method,
       headers: this.#token ? { authorization: `Bearer ${this.#token}` } : {},
-      body: body === null || typeof body === "string" ? body : JSON.stringify(body),
+      body,
       redirect: "manual",
       signal,
     });
   }
 
-  async #exchange(call: Call): Promise<{ status: number; text: string }> {
-    try {
-      const response = await this.#request(call, AbortSignal.timeout(TIMEOUT_SECONDS * 1000));
-      return { status: response.status, text: await response.text() };
-    } catch (error) {
+  async #read({ body }: Response): Promise<string> {
+    const bytes = await readAtMost(body, limits.replyBytes).catch((error: unknown) => {
       throw this.#noAnswer(error);
-    }
+    });
+    if (!bytes) throw this.#stranger(`over ${size(limits.replyBytes)}`, false);
+    return new TextDecoder().decode(bytes);
+  }
+
+  async #exchange(call: Call): Promise<{ status: number; text: string }> {
+    const deadline = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+    const response = await this.#request(call, bodyOf(call), deadline).catch((error: unknown) => {
+      throw this.#noAnswer(error);
+    });
+    return { status: response.status, text: await this.#read(response) };
   }
 
   #noAnswer(error: unknown): ApiError {

@@ -1,7 +1,14 @@
 // The server's own types, under short names. Replies are not parsed against the schemas, because a newer server may
 // add fields and enum values: a command must print a value that it does not know, and `-o json` passes on everything.
+
+export type {
+  WireAdminToken as AdminToken,
+  WireIdentity as Identity,
+  WireNewAdminToken as NewAdminToken,
+} from "../../src/api/admin-tokens.ts";
 export type { WireAdoption as Adoption } from "../../src/api/adoption.ts";
 export type { WireApiservers as Apiservers } from "../../src/api/apiservers.ts";
+export type { WireAuditEntry as AuditEntry } from "../../src/api/audit.ts";
 export type {
   WireBackup as Backup,
   WireBackupKeys as BackupKeys,
@@ -18,6 +25,7 @@ export type {
 } from "../../src/api/clusters.ts";
 export type { WireDns as Dns } from "../../src/api/dns.ts";
 export type { WireEvent as Event } from "../../src/api/events.ts";
+export type { WireJoinRequest as JoinRequest } from "../../src/api/join-requests.ts";
 export type { WireKubeconfig as Kubeconfig } from "../../src/api/kubeconfigs.ts";
 export type {
   WireInventory as Inventory,

@@ -1,3 +1,4 @@
+import { limits } from "../../src/lib/limits.ts";
 import type { FilePlan } from "../api/replies.ts";
 import { messageOf } from "../errors.ts";
 import type { Fields } from "../input.ts";
@@ -24,6 +25,7 @@ export async function checkFile(session: Session, documents: FileDocument[]): Pr
     method: "POST",
     path: await session.path("/check"),
     body,
+    maxBytes: limits.clusterFileBytes,
   });
   session.out.warn(...plan.items.flatMap((step) => step.warnings.map((warning) => `${stepTitle(step)}: ${warning}`)));
   return plan;
@@ -46,7 +48,8 @@ export async function saveStep(session: Session, step: Step, documents: FileDocu
   const { kind, name, fields } = document;
   const { content = "", url, sha256, prune } = fields;
   const query = { url: url?.toString(), sha256: sha256?.toString(), prune: prune === true };
-  const request = kind === kinds.manifest ? { query, body: String(content) } : { body: fields };
+  const request =
+    kind === kinds.manifest ? { query, body: String(content), maxBytes: limits.manifestBytes } : { body: fields };
   try {
     return await (await session.client()).send({ method: "PUT", path: await pathOf(session, kind, name), ...request });
   } catch (error) {

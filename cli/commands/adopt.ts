@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { type Command, Option } from "commander";
+import { limits } from "../../src/lib/limits.ts";
 import { NO_CONTROL_PLANE } from "../../src/registration/rules/distributions.ts";
 import type { Source } from "../adoption-pages.ts";
 import type { Adoption, Cluster } from "../api/replies.ts";
@@ -30,7 +31,7 @@ async function kubectl(args: string[], { kubeconfig, context }: AdoptOptions, en
     value === undefined ? [] : `--${flag}=${value}`,
   );
   try {
-    const options = { env, maxBuffer: Number.POSITIVE_INFINITY };
+    const options = { env, maxBuffer: limits.listingBytes };
     return (await promisify(execFile)("kubectl", [...args, ...target], options)).stdout;
   } catch (error) {
     const { code, stderr } = Object(error);
@@ -41,7 +42,8 @@ async function kubectl(args: string[], { kubeconfig, context }: AdoptOptions, en
 
 async function readCluster({ io }: Session, options: AdoptOptions): Promise<Source[]> {
   const { filename } = options;
-  if (filename) return Promise.all(filename.map(async (name) => ({ name, text: await readInput(name, io) })));
+  if (filename)
+    return Promise.all(filename.map(async (name) => ({ name, text: await readInput(name, io, limits.listingBytes) })));
   const sources: Source[] = [];
   // One at a time, since a sign-in plugin may open a browser for each.
   for (const read of KUBECTL_READS) {
@@ -60,7 +62,15 @@ async function sendPages(session: Session, pages: object[][], component: string[
   for (const items of pages) {
     const query = { dryRun, component: replies.length === 0 ? component : [] };
     try {
-      replies.push(await client.send({ method: "POST", path, query, body: { kind: "List", items } }));
+      replies.push(
+        await client.send({
+          method: "POST",
+          path,
+          query,
+          body: { kind: "List", items },
+          maxBytes: limits.manifestBytes,
+        }),
+      );
     } catch (error) {
       if (dryRun || replies.length === 0) throw error;
       throw new Error(

@@ -14,6 +14,8 @@ interface TokenOptions extends ChangeOptions {
   description?: string;
   ttl?: number;
   maxUses?: number;
+  provider?: string;
+  requireApproval?: true;
   label?: Record<string, string>;
   env?: Record<string, string>;
   prepare?: true;
@@ -37,10 +39,18 @@ function userDataCommand(url: string, settings: string): string {
 }
 
 async function createToken(session: Session, options: TokenOptions): Promise<void> {
-  const { role, description, ttl, maxUses, output } = options;
+  const { role, description, ttl, maxUses, provider, requireApproval, output } = options;
   const { fields: file, warnings } = tokenSettingsOf(await readSettings(options.filename, session.io));
   session.out.warn(...warnings);
-  const body = overlay(file, { role, description, ttlSeconds: ttl, maxUses, labels: options.label });
+  const body = overlay(file, {
+    role,
+    description,
+    ttlSeconds: ttl,
+    maxUses,
+    provider,
+    requireApproval,
+    labels: options.label,
+  });
   const call = { method: "POST", path: await pathOf(session, kinds.token), body } as const;
   const reply = await session.change<NewToken>(call, options);
   if (!reply) return;
@@ -70,6 +80,8 @@ export function addCreateToken(create: Command, session: Session): void {
     .option("--description <text>", "a note to yourself")
     .option("--ttl <duration>", "how long it lasts; else until it is deleted", duration)
     .option("--max-uses <count>", "how many machines it lets in", wholeNumber(1))
+    .option("--provider <name>", "let in only machines that this cloud account shows", once)
+    .option("--require-approval", "have each machine wait for `rollcall approve node`")
     .option("--label <key=value>", "a label for its nodes; may be repeated", label)
     .option("-f, --filename <file>", "the API's fields or kubeadm's JoinConfiguration; - for stdin", once)
     .option("--prepare", "have the agent install kubeadm and the rest, on a stock image")

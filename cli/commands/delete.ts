@@ -39,6 +39,7 @@ const DELETIONS: Deletion[] = [
       consequence: "Every node that it let in is removed too, heartbeating or not.",
     },
   },
+  { kind: kinds.adminToken, consequence: "It stops working at once, and so does every token that it made." },
   { kind: kinds.provider, consequence: "Its nodes are kept, and can no longer be found gone." },
   {
     kind: kinds.reservedIp,
@@ -64,7 +65,7 @@ async function deleteOne(session: Session, { kind, consequence, further }: Delet
   const query: Query = chosen ? { [chosen.parameter]: true } : {};
   await getOne(session, kind, name);
   const title = titleOf(kind, name);
-  const place = kind === kinds.cluster ? "" : ` from cluster ${await session.cluster()}`;
+  const place = kind.isGlobal ? "" : ` from cluster ${await session.cluster()}`;
   await session.confirm(`${chosen?.consequence ?? consequence} Delete ${title}${place}`, options);
   const call = { method: "DELETE", path: await pathOf(session, kind, name), query } as const;
   const reply = await session.change<Partial<RevokedToken>>(call, options);

@@ -5,13 +5,16 @@ import type { Apiservers, Certificate, Event, Node } from "../api/replies.ts";
 import { UsageError } from "../errors.ts";
 import { once, wholeNumber, withExamples } from "../options.ts";
 import type { Column } from "../output/layout.ts";
+import { adminTokenColumns, joinRequestColumns } from "../resources/access.ts";
 import { backupColumns, backupPolicyColumns, restoreColumns } from "../resources/backups.ts";
 import * as columns from "../resources/columns.ts";
+import { followHistory } from "../resources/history.ts";
 import { getOne, type Kind, kindCommand, kinds, pathOf } from "../resources/kinds.ts";
 import { type ListOptions, printListing, withListOptions } from "../resources/listing.ts";
 import { listMachines, machineColumns, machinePoolColumns } from "../resources/machine-pools.ts";
-import { findTenure, readEvents, selectorTest } from "../resources/nodes.ts";
+import { findTenure, selectorTest } from "../resources/nodes.ts";
 import type { Session } from "../session.ts";
+import { addGetAudit } from "./access.ts";
 import { addGetAll } from "./get-all.ts";
 import { addGetPrometheus } from "./get-prometheus.ts";
 
@@ -60,20 +63,13 @@ async function getNodes(session: Session, names: string[], options: NodeOptions)
 interface EventOptions extends ListOptions {
   node?: string;
   reason?: string;
+  actor?: string;
   limit: number;
 }
 
-function getEvents(session: Session, options: EventOptions): Promise<void> {
-  const { node, reason } = options;
-  let { limit } = options;
-  let after = 0;
-  const read = async (): Promise<Event[]> => {
-    const events = await readEvents(session, { node, reason, limit, after });
-    after = events.at(-1)?.id ?? after;
-    // The limit is on history. A watch skips nothing.
-    limit = Number.POSITIVE_INFINITY;
-    return events;
-  };
+async function getEvents(session: Session, options: EventOptions): Promise<void> {
+  const { node, reason, actor, limit } = options;
+  const read = followHistory<Event>(session, await pathOf(session, kinds.event), { node, reason, actor }, limit);
   return printListing(session, { what: "events", columns: columns.eventColumns, read }, options);
 }
 
@@ -111,6 +107,7 @@ export function addGet(program: Command, session: Session): void {
   withListOptions(kindCommand(get, kinds.event, "events"))
     .option("--node <name>", "only this node's")
     .option("--reason <reason>", "only those with this reason, such as NodeRemoved")
+    .option("--actor <name>", "only those that this admin token caused")
     .option("--limit <count>", "how many of the latest", wholeNumber(1), 100)
     .action((options: EventOptions) => getEvents(session, options));
   withListOptions(get.command("apiservers"), ["wide"])
@@ -120,6 +117,9 @@ export function addGet(program: Command, session: Session): void {
     .option("--node <name>", "only this node's")
     .action((options: ListOptions) => getCertificates(session, options));
   addKind(get, session, kinds.token, columns.tokenColumns);
+  addKind(get, session, kinds.joinRequest, joinRequestColumns);
+  addKind(get, session, kinds.adminToken, adminTokenColumns);
+  addGetAudit(get, session);
   addKind(get, session, kinds.provider, columns.providerColumns);
   addKind(get, session, kinds.machinePool, machinePoolColumns);
   withListOptions(kindCommand(get, kinds.machine, "machines")).action((options: ListOptions) =>

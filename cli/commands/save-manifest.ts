@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { limits } from "../../src/lib/limits.ts";
 import type { SavedManifest } from "../api/replies.ts";
 import { UsageError } from "../errors.ts";
 import { readInput } from "../input.ts";
@@ -41,7 +42,7 @@ export function addSaveManifest(
     const body = filename === undefined ? "" : await readInput(filename, session.io);
     const before = await findBefore(name);
     const path = await pathOf(session, kinds.manifest, name);
-    const call = { method: "PUT", path, query: { url, sha256, prune }, body } as const;
+    const call = { method: "PUT", path, query: { url, sha256, prune }, body, maxBytes: limits.manifestBytes } as const;
     const reply = await session.change<Partial<SavedManifest>>(call, options);
     for (const warning of reply?.warnings ?? []) session.out.warn(warning);
     const summary = `${titleOf(kinds.manifest, name)} ${before ? "configured" : "created"}`;

@@ -1,13 +1,16 @@
 import type { Command } from "commander";
+import { limits } from "../../src/lib/limits.ts";
 import { quote } from "../../src/lib/problem.ts";
 import type { CreatedNodes } from "../api/replies.ts";
-import { UsageError } from "../errors.ts";
+import { messageOf, UsageError } from "../errors.ts";
 import { type Fields, onlyObject, overlay, readInput, readSettings } from "../input.ts";
+import { nodePages } from "../node-pages.ts";
 import { once, outputOption, withDryRun, withExamples } from "../options.ts";
 import { isStructured } from "../output/structured.ts";
 import { type Form, forms } from "../resources/forms.ts";
 import { findOne, getOne, type Kind, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
 import type { ChangeOptions, Session } from "../session.ts";
+import { addCreateAdminToken } from "./access.ts";
 import { addApplyFile } from "./apply-file.ts";
 import { addCreateToken } from "./create-token.ts";
 import { addSetNode } from "./node-actions.ts";
@@ -86,10 +89,25 @@ async function save(session: Session, verb: Verb, form: Form, command: Command):
 }
 
 async function createNodes(session: Session, options: SaveOptions): Promise<void> {
-  const body = await readInput(options.filename ?? "-", session.io);
-  const call = { method: "POST", path: await pathOf(session, kinds.node), body } as const;
-  const reply = await session.change<CreatedNodes>(call, options);
-  if (!reply) return;
+  const { filename = "-" } = options;
+  const { bodies, warnings } = nodePages(await readInput(filename, session.io, limits.listingBytes), filename);
+  const path = await pathOf(session, kinds.node);
+  const pages: CreatedNodes[] = [];
+  for (const body of bodies) {
+    const call = { method: "POST", path, body, maxBytes: limits.manifestBytes } as const;
+    const page = await session.change<CreatedNodes>(call, options).catch((error: unknown) => {
+      if (pages.length === 0) throw error;
+      throw new Error(
+        `${messageOf(error)} ${pages.length} of ${bodies.length} pages were saved. Running this again is harmless.`,
+      );
+    });
+    if (!page) return;
+    pages.push(page);
+  }
+  const reply = {
+    items: pages.flatMap(({ items }) => items),
+    warnings: [...warnings, ...pages.flatMap((page) => page.warnings)],
+  };
   for (const warning of reply.warnings) session.out.warn(warning);
   if (isStructured(options.output)) session.out.printData(reply, options.output);
   else session.out.printAll(reply.items.map(({ name }) => `${titleOf(kinds.node, name)} is pending`));
@@ -123,7 +141,9 @@ function addVerb(program: Command, session: Session, verb: Verb): Command {
 }
 
 export function addSave(program: Command, session: Session): void {
-  addCreateToken(addVerb(program, session, "create"), session);
+  const create = addVerb(program, session, "create");
+  addCreateToken(create, session);
+  addCreateAdminToken(create, session);
   addSetNode(addVerb(program, session, "set"), session);
   addApplyFile(addVerb(program, session, "apply"), session);
 }

@@ -64,15 +64,23 @@ export const tokenColumns: Column<Reply.Token>[] = [
   { title: "EXPIRES", cell: (token) => token.expiresAt ?? "never" },
   { title: "LAST-USED", cell: (token) => age(token.lastUsedAt) },
   { title: "FROM", cell: (token) => token.lastUsedFrom, wide },
+  { title: "BOUND-TO", cell: (token) => token.machine ?? token.provider, wide },
+  { title: "APPROVAL", cell: (token) => token.requireApproval, wide },
   { title: "LABELS", cell: (token) => pairs(token.labels), wide },
   { title: "DESCRIPTION", cell: (token) => token.description },
 ];
+
+function messageOf({ message, count, lastAt, actor }: Reply.Event): string {
+  const notes = [count > 1 && `(${count} times, last ${age(lastAt)} ago)`, actor && `(by ${actor})`];
+  return [message, ...notes].filter(Boolean).join(" ");
+}
 
 export const eventColumns: Column<Reply.Event>[] = [
   { title: "TIME", cell: (event) => event.at.replace(/\.\d+Z$/, "Z") },
   { title: "REASON", cell: (event) => event.reason },
   { title: "NODE", cell: (event) => event.node },
-  { title: "MESSAGE", cell: (event) => event.message },
+  { title: "MESSAGE", cell: messageOf },
+  { title: "FROM", cell: (event) => event.actorAddress, wide },
   { title: "EVIDENCE", cell: (event) => pairs(event.evidence).join(" "), wide },
 ];
 

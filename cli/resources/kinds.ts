@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { ApiError, clusterPath, isProblem, segment } from "../api/client.ts";
+import { ApiError, isProblem, segment } from "../api/client.ts";
 import type { Session } from "../session.ts";
 
 /** A kind of thing that the API keeps, and where. */
@@ -11,12 +11,27 @@ export interface Kind {
   aliases?: string[];
   /** Where there is no route for reading one: the field to look for it by in the list. */
   listedBy?: string;
+  /** It belongs to the deployment, and to no cluster. */
+  isGlobal?: true;
 }
 
 export const kinds = {
-  cluster: { name: "cluster", plural: "clusters", about: "a cluster and its settings" },
+  cluster: { name: "cluster", plural: "clusters", about: "a cluster and its settings", isGlobal: true },
   node: { name: "node", plural: "nodes", about: "a machine on the roll", aliases: ["no"] },
   token: { name: "token", plural: "tokens", about: "a join token", listedBy: "id" },
+  joinRequest: {
+    name: "join-request",
+    plural: "join-requests",
+    about: "a machine that waits for approval",
+    listedBy: "id",
+  },
+  adminToken: {
+    name: "admin-token",
+    plural: "admin-tokens",
+    about: "a named token for a person or a program",
+    listedBy: "id",
+    isGlobal: true,
+  },
   event: { name: "event", plural: "events", about: "what happened, and on what evidence", aliases: ["ev"] },
   provider: { name: "provider", plural: "providers", about: "a cloud account" },
   machinePool: { name: "machine-pool", plural: "machine-pools", about: "machines that Rollcall creates and keeps" },
@@ -53,8 +68,8 @@ export function kindCommand(verb: Command, kind: Kind, spelling = kind.name, isD
 
 /** Of the whole list, or of one by name. */
 export async function pathOf(session: Session, kind: Kind, name?: string): Promise<string> {
-  if (kind === kinds.cluster) return name === undefined ? "/v1/clusters" : clusterPath(name);
-  return session.path(`/${kind.plural ?? kind.name}${name === undefined ? "" : `/${segment(name)}`}`);
+  const rest = `/${kind.plural ?? kind.name}${name === undefined ? "" : `/${segment(name)}`}`;
+  return kind.isGlobal ? `/v1${rest}` : session.path(rest);
 }
 
 function notFoundCode(kind: Kind): string {
@@ -74,7 +89,8 @@ export async function getOne<Row>(session: Session, kind: Kind, name: string | u
     if (row[listedBy] === name) return row as Row;
   }
   // A token may have been given in place of its id, so that is not repeated.
-  const detail = `Cluster ${await session.cluster()} has no ${kind.name} with that ${listedBy}.`;
+  const owner = kind.isGlobal ? "Rollcall" : `Cluster ${await session.cluster()}`;
+  const detail = `${owner} has no ${kind.name} with that ${listedBy}.`;
   throw new ApiError(notFoundCode(kind), `${detail} See: rollcall get ${kind.plural}`, false);
 }
 

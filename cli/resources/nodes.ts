@@ -3,6 +3,7 @@ import { parseNodeName } from "../../src/lib/names.ts";
 import type { Event, Node } from "../api/replies.ts";
 import { messageOf, UsageError } from "../errors.ts";
 import type { Session } from "../session.ts";
+import { readHistory } from "./history.ts";
 import { findOne, kinds, pathOf } from "./kinds.ts";
 
 export function selectorTest(selector: string | undefined): (node: Node) => boolean {
@@ -35,22 +36,10 @@ export async function findTenure(session: Session, given: string): Promise<Node>
   return node;
 }
 
-export interface EventFilter {
-  node?: string | undefined;
-  reason?: string | undefined;
-  limit: number;
-  /** Only events with a greater id. */
-  after?: number;
-}
-
 /** The latest, oldest first. */
-export async function readEvents(session: Session, { limit, after = 0, ...filter }: EventFilter): Promise<Event[]> {
-  const client = await session.client();
-  // A watch expects few, so it reads short pages.
-  const pageSize = Math.min(limit, after > 0 ? 50 : 1000);
-  const events: Event[] = [];
-  for await (const event of client.items<Event>(await pathOf(session, kinds.event), { ...filter, limit: pageSize })) {
-    if (event.id <= after || events.push(event) === limit) break;
-  }
-  return events.reverse();
+export async function readEvents(
+  session: Session,
+  { limit, node }: { limit: number; node?: string },
+): Promise<Event[]> {
+  return readHistory(session, await pathOf(session, kinds.event), { node }, limit);
 }

@@ -73,7 +73,10 @@ export async function planSaving(
   if (isSame) {
     // Once it is applied, any error is that of a pruning.
     const changes = { prune, source, ...(before.appliedAt !== null && !prune && { error: null }) };
-    return { manifest: { ...before, ...changes }, warnings, statements: [guard, updateManifest(db, before, changes)] };
+    const message = `${prune ? "Asked for" : "Called off"} the pruning of the manifest ${name}.`;
+    const events: EventDraft[] = prune === before.prune ? [] : [{ reason: "ManifestSaved", message }];
+    const statements = [guard, updateManifest(db, before, changes), ...insertEvents(db, cluster, events, Date.now())];
+    return { manifest: { ...before, ...changes }, warnings, statements };
   }
 
   const { parts, ...stored } = await sealText(keyring, { cluster, name }, { text, checksum });
@@ -113,7 +116,9 @@ export function removeManifest(db: Db, clusterName: string, name: string): Promi
     const [cluster, manifest] = await Promise.all([getCluster(db, clusterName), findManifest(db, clusterName, name)]);
     if (!manifest) throw new Problem("manifest_not_found", `Cluster ${clusterName} has no manifest named ${name}.`);
     checkIsAdmins(cluster, name);
-    return (await commit(db, [requireSettings(db, cluster), ...deleteManifest(db, manifest)])) ? manifest : undefined;
+    const event = { reason: "ManifestDeleted", message: `Deleted the manifest ${name}. Its objects stay.` } as const;
+    const changes = [...deleteManifest(db, manifest), ...insertEvents(db, clusterName, [event], Date.now())];
+    return (await commit(db, [requireSettings(db, cluster), ...changes])) ? manifest : undefined;
   });
 }
 

@@ -11,9 +11,17 @@ export const eventShape = z
     reason: z.string(),
     message: z.string(),
     evidence: z.record(z.string(), z.unknown()),
+    actor: z.string().nullable().openapi({ description: "The name of the admin token whose request recorded it." }),
+    actorAddress: z.string().nullable(),
+    count: z.int(),
+    lastAt: time,
   })
   .openapi("Event");
 
 export type WireEvent = z.infer<typeof eventShape>;
 
-export const eventsQuery = pageQuery.extend({ node: nodeName.optional(), reason: z.string().optional() });
+export const eventsQuery = pageQuery.extend({
+  node: nodeName.optional(),
+  reason: z.string().optional(),
+  actor: z.string().optional(),
+});

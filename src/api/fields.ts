@@ -29,6 +29,9 @@ export const taint = z.object({ key: z.string(), value: z.string().optional(), e
 export const memberId = memberIdShape;
 export const time = z.iso.datetime();
 
+const CENTURY_SECONDS = 100 * 365 * 86_400;
+export const ttlSeconds = z.int().min(1).max(CENTURY_SECONDS);
+
 /** A write refuses a parameter that it does not know: it may be a `dryRun` that would not be honoured. */
 export const noQuery = z.strictObject({});
 

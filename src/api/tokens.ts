@@ -1,9 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { nodeSettingsShape } from "../clusters/rules/kubeadm-settings.ts";
 import { tokenStates } from "../registration/rules/tokens.ts";
-import { clusterParams, flag, labelMap, labels, role, time, warnings } from "./fields.ts";
-
-const CENTURY_SECONDS = 100 * 365 * 86_400;
+import { clusterParams, flag, labelMap, labels, resourceName, role, time, ttlSeconds, warnings } from "./fields.ts";
 
 export const tokenRequestShape = z.strictObject({
   role,
@@ -12,10 +10,12 @@ export const tokenRequestShape = z.strictObject({
     .max(200)
     .regex(/^\P{C}*$/u, "expected one line of text")
     .nullish(),
-  ttlSeconds: z.int().min(1).max(CENTURY_SECONDS).nullish(),
+  ttlSeconds: ttlSeconds.nullish(),
   maxUses: z.int().min(1).nullish(),
   labels: labels.nullish(),
   kubeadm: nodeSettingsShape.nullish(),
+  provider: resourceName.nullish().openapi({ description: "A cloud account that must show the machine." }),
+  requireApproval: z.boolean().nullish(),
 });
 
 export const tokenShape = z
@@ -25,6 +25,9 @@ export const tokenShape = z
     description: z.string().nullable(),
     labels: labelMap,
     kubeadm: z.record(z.string(), z.unknown()),
+    provider: z.string().nullable(),
+    requireApproval: z.boolean(),
+    machine: z.string().nullable().openapi({ description: "The one machine of a pool that it lets in." }),
     state: z.enum(tokenStates),
     uses: z.int(),
     maxUses: z.int().nullable(),

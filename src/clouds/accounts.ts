@@ -22,7 +22,8 @@ import {
   requireUnbound,
   saveCloudAccount,
   updateCloudAccount,
-} from "./store.ts";
+} from "./store/accounts.ts";
+import { deleteListing } from "./store/listings.ts";
 
 type Address = Pick<CloudAccount, "cluster" | "name" | "endpoint">;
 
@@ -204,7 +205,8 @@ export async function deleteAccount(db: Db, cluster: string, name: string): Prom
   const message = `Deleted cloud account ${account.name}. The nodes that it covered are kept.`;
   const event = { reason: "ProviderDeleted", message, evidence: { account: account.name } } as const;
   const events = insertEvents(db, account.cluster, [event], Date.now());
-  if (await commit(db, [requireUnbound(db, account), deleteCloudAccount(db, account), ...events])) return account;
+  const deletions = [deleteCloudAccount(db, account), deleteListing(db, account)];
+  if (await commit(db, [requireUnbound(db, account), ...deletions, ...events])) return account;
   await refuseIfBound(db, account);
   throw new Problem("busy", `Account ${account.name} changed while it was being deleted. Try again.`, 1);
 }

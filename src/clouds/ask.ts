@@ -7,7 +7,7 @@ import { type Cloud, CloudError, orCloudError } from "../providers/cloud.ts";
 import { providers } from "../providers/index.ts";
 import { machineIdIn } from "./accounts.ts";
 import { chooseLookups, chooseWitnesses, needsCheck, rotated, seenOrInherited } from "./rules/lookups.ts";
-import type { CloudAccount } from "./store.ts";
+import type { CloudAccount } from "./store/accounts.ts";
 
 export interface MachineCheck {
   cluster: Cluster;

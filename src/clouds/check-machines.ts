@@ -9,7 +9,7 @@ import { accountsFor, resealAccounts } from "./accounts.ts";
 import type { MachineCheck } from "./ask.ts";
 import { observeMachines } from "./observe.ts";
 import { bestObservation } from "./rules/lookups.ts";
-import { listCloudAccounts, requireAccounts } from "./store.ts";
+import { listCloudAccounts, requireAccounts } from "./store/accounts.ts";
 
 /** Asks the clouds about the nodes that are due, all nodes, or one, and applies the removal rule to the answers. */
 export async function checkClouds(

@@ -11,7 +11,7 @@ import { providers } from "../providers/index.ts";
 import { connectAccount, scopeOf } from "./accounts.ts";
 import { ask, type CheckResult, type MachineCheck } from "./ask.ts";
 import { isFullCheckDue, needsCheck, seenOrInherited, wasSeenIn } from "./rules/lookups.ts";
-import { type CloudAccount, updateCloudAccount } from "./store.ts";
+import { type CloudAccount, updateCloudAccount } from "./store/accounts.ts";
 
 interface Trouble {
   /** The account as a whole failed. */

@@ -1,6 +1,6 @@
 import type { PolicyPatch } from "../backups/policy.ts";
 import type { AccountRequest } from "../clouds/accounts.ts";
-import { listCloudAccounts } from "../clouds/store.ts";
+import { listCloudAccounts } from "../clouds/store/accounts.ts";
 import { kubeadmWarnings } from "../clusters/rules/kubeadm/warnings.ts";
 import { type Cluster, clusterNotFound, findCluster } from "../db/clusters.ts";
 import type { Services } from "../db/services.ts";

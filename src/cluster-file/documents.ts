@@ -4,7 +4,7 @@ import { findManifest, type Manifest } from "../addons/store.ts";
 import { checkPolicy, type PolicyPatch, policyWarnings } from "../backups/policy.ts";
 import { findCredentials } from "../backups/secrets.ts";
 import { type AccountRequest, checkAccount, credentialsOf } from "../clouds/accounts.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import type { BackupPolicy } from "../clusters/rules/backup-settings.ts";
 import type { Cluster } from "../db/clusters.ts";
 import type { Services } from "../db/services.ts";

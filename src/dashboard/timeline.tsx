@@ -47,6 +47,8 @@ function Entry({ event, now, kind }: Omit<TimelineProps, "events"> & { event: Ev
       <div class="line">
         <Mark tone={toneOf(reason)}>{href ? <a href={href}>{reason}</a> : reason}</Mark>
         <small>
+          {event.actor && `by ${event.actor} · `}
+          {event.count > 1 && `${event.count} times since `}
           {kind !== "brief" && <span class="exact">{timestamp(event.at)} · </span>}
           <Ago time={event.at} now={now} />
         </small>

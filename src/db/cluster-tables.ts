@@ -1,3 +1,4 @@
+import { cloudListings, joinRequests } from "./access-schema.ts";
 import { backupSecrets, backups, restores } from "./backup-schema.ts";
 import { configurations, fileContents } from "./configuration-schema.ts";
 import { trafficBindings } from "./endpoint-schema.ts";
@@ -21,6 +22,8 @@ import { webhooks } from "./webhook-schema.ts";
 
 /** Every table whose rows belong to a cluster. They go when it does. */
 export const clusterTables = [
+  cloudListings,
+  joinRequests,
   backups,
   backupSecrets,
   restores,

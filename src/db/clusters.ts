@@ -1,6 +1,7 @@
-import { and, asc, eq, gt, sql } from "drizzle-orm";
+import { and, asc, eq, gt, inArray, sql } from "drizzle-orm";
 import type { ClusterSettings } from "../clusters/rules/settings.ts";
 import { Problem } from "../lib/problem.ts";
+import { describedAs } from "./audit.ts";
 import { clusterTables } from "./cluster-tables.ts";
 import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "./db.ts";
 import { poolMachines } from "./machine-pool-schema.ts";
@@ -15,8 +16,9 @@ export function findCluster(db: Db, name: string): Promise<Cluster | undefined> 
   return db.select().from(clusters).where(eq(clusters.name, name)).get();
 }
 
-export function listClusters(db: Db, { limit, after = "" }: PageRequest): Promise<Cluster[]> {
-  return db.select().from(clusters).where(gt(clusters.name, after)).orderBy(asc(clusters.name)).limit(limit);
+export function listClusters(db: Db, only: string[] | null, { limit, after = "" }: PageRequest): Promise<Cluster[]> {
+  const matches = and(gt(clusters.name, after), only === null ? undefined : inArray(clusters.name, only));
+  return db.select().from(clusters).where(matches).orderBy(asc(clusters.name)).limit(limit);
 }
 
 export function insertCluster(db: Db, cluster: Cluster): Statement[] {
@@ -49,7 +51,7 @@ export function updateSettings(
 export function deleteCluster(db: Db, name: string): Statement[] {
   return [
     ...clusterTables.map((table) => db.delete(table).where(eq(table.cluster, name))),
-    db.delete(clusters).where(eq(clusters.name, name)),
+    describedAs(`Deleted cluster ${name}.`, db.delete(clusters).where(eq(clusters.name, name))),
   ];
 }
 

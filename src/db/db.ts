@@ -5,14 +5,19 @@ import { chunks } from "../lib/chunks.ts";
 import { rootMessage } from "../lib/errors.ts";
 import { memoize } from "../lib/memoize.ts";
 import { Problem } from "../lib/problem.ts";
+import { type AuditedRequest, auditStatements } from "./audit.ts";
 import { clusters, preconditions } from "./schema.ts";
 
-export type Db = DrizzleD1Database;
+export type Db = DrizzleD1Database & { audited?: AuditedRequest };
 
 /** A write that has not run yet. Statements are composed, then committed together. */
 export type Statement = BatchItem<"sqlite">;
 
 export const openDb = memoize((binding: D1Database): Db => drizzle(binding));
+
+export function openAuditedDb(binding: D1Database, request: Omit<AuditedRequest, "isRecorded">): Db {
+  return Object.assign(drizzle(binding), { audited: { ...request, isRecorded: false } });
+}
 
 /** Rolls back the whole batch unless the condition holds. D1 has no other way to make a batch conditional. */
 export function requireThat(db: Db, condition: SQL): Statement {
@@ -54,7 +59,8 @@ export async function commit(db: Db, statements: Statement[]): Promise<boolean> 
   const [first, ...rest] = statements;
   if (first === undefined) return true;
   try {
-    await db.batch([first, ...rest]);
+    await db.batch([first, ...rest, ...auditStatements(db, statements)]);
+    if (db.audited) db.audited.isRecorded = true;
     return true;
   } catch (error) {
     if (await isLostRace(db, statements, rootMessage(error))) return false;

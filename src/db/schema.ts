@@ -73,6 +73,11 @@ export const joinTokens = sqliteTable(
     lastUsedAt: integer("last_used_at"),
     lastUsedFrom: text("last_used_from"),
     kubeadm: parsedJson<NodeSettings>("kubeadm", stored.nodeSettings).notNull().default({}),
+    /** The cloud account that must show a machine before it is let in. */
+    provider: text("provider"),
+    requireApproval: flag("require_approval"),
+    /** The one machine of a pool that it lets in. */
+    machine: text("machine"),
   },
   (token) => [index("join_tokens_cluster").on(token.cluster, token.id)],
 );
@@ -243,8 +248,17 @@ export const events = sqliteTable(
     reason: text("reason").$type<EventReason>().notNull(),
     message: text("message").notNull(),
     evidence: parsedJson("evidence", stored.evidence).notNull(),
+    /** The admin token whose request recorded it, and where that came from. */
+    actor: text("actor"),
+    actorAddress: text("actor_address"),
+    /** How often it has happened. `lastAt` is null while that is once. */
+    count: integer("count").notNull().default(1),
+    lastAt: integer("last_at"),
   },
-  (event) => [index("events_cluster").on(event.cluster, event.id)],
+  (event) => [
+    index("events_cluster").on(event.cluster, event.id),
+    index("events_node").on(event.nodeId).where(sql`node_id is not null`),
+  ],
 );
 
 /** The last announced state of something that lasts, so that it makes one event and not one a minute. */

@@ -70,7 +70,8 @@ select c.name as cluster, c.primary_family,
 from clusters c`);
 
 export const recentEvents = sqliteView("recent_events", {}).as(sql`
-select e.id, ${time("e.at")} as at, e.cluster, e.node, e.node_id, e.reason, e.message, e.evidence
+select e.id, ${time("e.at")} as at, e.cluster, e.node, e.node_id, e.reason, e.message, e.evidence,
+  e.actor, e.actor_address, e.count, ${time("coalesce(e.last_at, e.at)")} as last_at
 from events e order by e.id desc`);
 
 // The report is the one task that is kept in the control plane's state.
@@ -162,3 +163,19 @@ select m.cluster, m.name, m.pool, m.state ->> 'phase' as state, m.state ->> 'pro
   n.name as node, m.state ->> 'zone' as zone, m.state ->> 'digest' as template_digest, m.state ->> 'message' as message,
   ${time("(m.state ->> 'createdAt')")} as created_at, ${time("(m.state ->> 'since')")} as since
 from pool_machines m left join nodes n on n.id = m.state ->> 'nodeId'`);
+
+export const auditTrail = sqliteView("audit_trail", {}).as(sql`
+select a.id, ${time("a.at")} as at, a.about_cluster as cluster, a.actor, a.token_id, a.called_from, a.request, a.message
+from audit_entries a order by a.id desc`);
+
+export const adminTokenStatus = sqliteView("admin_token_status", {}).as(sql`
+select t.id, t.name, t.access, ${commaList("t.clusters")} as clusters,
+  case when t.revoked_at is not null then 'revoked' when t.expires_at <= ${now} then 'expired' else 'active' end as state,
+  t.created_by, ${time("t.created_at")} as created_at, ${time("t.expires_at")} as expires_at,
+  ${time("t.last_used_at")} as last_used_at, t.last_used_from
+from admin_tokens t`);
+
+export const joinRequestStatus = sqliteView("join_request_status", {}).as(sql`
+select r.cluster, r.id, r.name, r.role, r.token_id, r.provider_id, ${commaList("r.addresses")} as addresses, r.called_from,
+  ${time("r.asked_at")} as asked_at, ${time("r.last_asked_at")} as last_asked_at, ${time("r.approved_at")} as approved_at
+from join_requests r`);

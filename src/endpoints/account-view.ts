@@ -1,5 +1,5 @@
 import { accountsFor, machineIdIn } from "../clouds/accounts.ts";
-import { type CloudAccount, listCloudAccounts, updateCloudAccount } from "../clouds/store.ts";
+import { type CloudAccount, listCloudAccounts, updateCloudAccount } from "../clouds/store/accounts.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { commit, type Db } from "../db/db.ts";
 import type { Services } from "../db/services.ts";

@@ -1,5 +1,5 @@
 import { titleOf } from "../clouds/rules/bindings.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import { getCluster } from "../db/clusters.ts";
 import { setConditions } from "../db/conditions.ts";
 import { commit, type Db, untilCommitted } from "../db/db.ts";

@@ -1,5 +1,5 @@
 import { machineIdIn } from "../clouds/accounts.ts";
-import { findCloudAccount } from "../clouds/store.ts";
+import { findCloudAccount } from "../clouds/store/accounts.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { setConditions } from "../db/conditions.ts";
 import type { Db } from "../db/db.ts";

@@ -1,5 +1,5 @@
 import { getAccount, tryCloud } from "../clouds/accounts.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import type { Services } from "../db/services.ts";
 import type { Role } from "../lib/names.ts";
 import { Problem, quote } from "../lib/problem.ts";

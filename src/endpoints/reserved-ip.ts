@@ -1,5 +1,5 @@
 import { getAccount, tryCloud } from "../clouds/accounts.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { Conflict } from "../db/lease.ts";
 import type { Services } from "../db/services.ts";

@@ -16,7 +16,7 @@ import type { Slice, StoredControlPlane } from "./control-plane.ts";
 import { callerIn, readControlPlane, scopeOfNode, secretPlace, updateControlPlane } from "./control-plane.ts";
 import type { FileOrder } from "./node-configuration.ts";
 import { fileOrdersFor, recipeFor } from "./node-configuration.ts";
-import { type Admission, admit, recordSuccess, recordWithdrawal } from "./rules/admission.ts";
+import { type Admission, admit, recordSuccess, recordWithdrawal, type SelfDeclaredMember } from "./rules/admission.ts";
 import { endpointFor, initConfig, joinConfig, LOCAL_PROXY, patchesFor } from "./rules/config.ts";
 import { noProxyFor } from "./rules/no-proxy.ts";
 import { endWait, noteOutcome, noteWait } from "./rules/state.ts";
@@ -89,7 +89,7 @@ export async function requirementsFor(services: Services, node: Node): Promise<R
 }
 
 interface JoinSlice {
-  unconfirmedMember: string | undefined;
+  unconfirmedMember: SelfDeclaredMember | undefined;
   /** The cluster, with the settings that a node joins by. */
   inForce: Cluster;
 }

@@ -9,6 +9,7 @@ import { readControlPlane, updateControlPlane } from "./control-plane.ts";
 import type { CertificateRequest } from "./rules/certificate-requests.ts";
 import { requestCertificate } from "./rules/certificate-requests.ts";
 import { LOCAL_PROXY } from "./rules/config.ts";
+import { readRequested } from "./signing-requests.ts";
 
 export interface Kubeconfig extends CertificateRequest {
   servers: string[];
@@ -28,15 +29,29 @@ async function withServers(
   return { ...csr, servers: [...new Set([...shared, ...urlsOf(list)])], stableServers };
 }
 
+/** With a `user`, the request must be for that one, so that the cluster's own audit log shows who acted. */
 export async function requestKubeconfig(
   services: Services,
   cluster: string,
   { request, ttlSeconds }: { request: string; ttlSeconds: number },
+  user: string | null,
 ): Promise<Kubeconfig> {
   const asked = { id: randomHex(8), request: toBase64(request), ttlSeconds };
-  const { facts, result } = await updateControlPlane(services, { cluster }, (facts) =>
-    requestCertificate(facts, asked),
-  );
+  const { commonNames = [], organisations: groups = [] } = (await readRequested(asked.request)) ?? {};
+  if (user !== null && (commonNames.length !== 1 || commonNames[0] !== user)) {
+    throw new Problem(
+      "wrong_user",
+      `This token's kubeconfigs are for the user ${user}. Make that the request's only CN.`,
+    );
+  }
+  const { facts, result } = await updateControlPlane(services, { cluster }, (facts) => {
+    facts.events.push({
+      reason: "CertificateRequested",
+      message: `Asked for a kubeconfig for ${commonNames.map(quote).join(", ") || "an unreadable user"}, good for ${ttlSeconds} seconds.`,
+      evidence: { kubeconfig: asked.id, users: commonNames, groups },
+    });
+    return requestCertificate(facts, asked);
+  });
   return withServers(services, facts, result);
 }
 

@@ -7,8 +7,9 @@ import type { Node } from "../nodes/store/nodes.ts";
 import { findLiveNodes } from "../nodes/store/nodes.ts";
 import { findTask } from "../tasks/rules/task.ts";
 import { readControlPlane } from "./control-plane.ts";
-import type { Requested, Requester } from "./rules/serving-requests.ts";
+import type { Requester } from "./rules/serving-requests.ts";
 import { APPROVAL_VERB, NODE_USER, obstacleToApproval } from "./rules/serving-requests.ts";
+import { readRequested } from "./signing-requests.ts";
 import { readNodes } from "./store.ts";
 
 export interface ServingRequest extends Requester {
@@ -16,29 +17,6 @@ export interface ServingRequest extends Requester {
   resourceVersion: string;
   /** PEM, in base64. */
   request: string;
-}
-
-async function readRequested(encoded: string): Promise<Requested | undefined> {
-  // On first use, since most isolates never need it. The library needs the first loaded before it.
-  await import("reflect-metadata");
-  const { Pkcs10CertificateRequest, SubjectAlternativeNameExtension } = await import("@peculiar/x509");
-  try {
-    const pem = atob(encoded);
-    // Of several blocks, Kubernetes might sign another than the one that was read here.
-    if (!/^-----BEGIN CERTIFICATE REQUEST-----\n[A-Za-z0-9+/=\n]+-----END CERTIFICATE REQUEST-----\n?$/.test(pem))
-      return undefined;
-    const { subjectName, extensions, attributes } = new Pkcs10CertificateRequest(pem);
-    // The same goes for a second list of extensions.
-    if (attributes.length > 1 || attributes.some(({ values }) => values.length > 1)) return undefined;
-    const alternatives = extensions.filter((extension) => extension instanceof SubjectAlternativeNameExtension);
-    return {
-      commonNames: subjectName.getField("CN"),
-      organisations: subjectName.getField("O"),
-      names: alternatives.flatMap(({ names }) => names.toJSON()),
-    };
-  } catch {
-    return undefined;
-  }
 }
 
 /** A node's latest request is the one that its kubelet waits for, so that one makes the event. */

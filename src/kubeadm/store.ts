@@ -11,6 +11,7 @@ import { liveIn } from "../nodes/store/nodes.ts";
 import { releaseBlocks } from "../nodes/store/pod-cidrs.ts";
 import type { Task } from "../tasks/rules/task.ts";
 import { selectLiveTasks, toTask } from "../tasks/store.ts";
+import type { SelfDeclaredMember } from "./rules/admission.ts";
 import type { Membership } from "./rules/membership.ts";
 import { needsSteward } from "./rules/membership.ts";
 import type { StoredState } from "./rules/stored.ts";
@@ -86,13 +87,12 @@ export async function readMembersNamed(
 }
 
 /** A live node that says that it is in a cluster. */
-export async function findSelfDeclaredMember(db: Db, cluster: string): Promise<string | undefined> {
-  const node = await db
-    .select({ name: nodes.name })
+export function findSelfDeclaredMember(db: Db, cluster: string): Promise<SelfDeclaredMember | undefined> {
+  return db
+    .select({ name: nodes.name, tokenId: nodes.tokenId })
     .from(nodes)
     .where(and(liveIn(cluster), eq(nodes.member, true)))
     .get();
-  return node?.name;
 }
 
 /** What the token that let a node in adds to its kubeadm configuration. */

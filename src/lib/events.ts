@@ -7,9 +7,10 @@ export type EventReason =
   | `${"DNS" | "Pool" | "ReservedIP" | "Webhook"}${"Saved" | "Deleted" | "Failed" | "Recovered"}`
   | `${RolloutEventPrefix}${RolloutEventSuffix}`
   | "AddressShared"
+  | "ApprovalRequested"
   | "ApiserversPublished"
   | "ApiserversStale"
-  | `Backup${"Taken" | "Failed" | "Damaged" | "Downloaded" | "KeyExported" | "PolicySaved" | "PolicyDeleted"}`
+  | `Backup${"Ordered" | "Taken" | "Failed" | "Damaged" | "Downloaded" | "KeyExported" | "PolicySaved" | "PolicyDeleted"}`
   | `Restore${"Started" | "StepDone" | "Stuck" | "Completed" | "Failed" | "Aborted"}`
   | "BackupsOverdue"
   | "BackupsRecovered"
@@ -21,6 +22,7 @@ export type EventReason =
   | "EtcdSplit"
   | "RecoveryHeld"
   | "CertificateAuthorityExpiring"
+  | "CertificateRequested"
   | "CertificateSigned"
   | "CertificatesExpired"
   | "CertificatesExpiring"
@@ -36,6 +38,7 @@ export type EventReason =
   | "ClusterUnreadable"
   | "ControlPlaneDegraded"
   | "CordonFailed"
+  | "CordonOrdered"
   | "DNSChanged"
   | "EtcdMemberRemoved"
   | "InitCommitted"
@@ -51,8 +54,10 @@ export type EventReason =
   | `MachinePool${"Saved" | "Deleted" | "Halted" | "Resumed"}`
   | `MachineTemplate${"OnTrial" | "Proven"}`
   | "ManifestApplied"
+  | "ManifestDeleted"
   | "ManifestPruned"
   | "ManifestSaved"
+  | "NodeApproved"
   | "NodeCordoned"
   | "NodeCreated"
   | "NodeDrained"
@@ -80,6 +85,7 @@ export type EventReason =
   | "QuorumLost"
   | "QuorumRestored"
   | "RemovalHeld"
+  | "ReplacedNodeCalled"
   | "ReplacementRefused"
   | "ReservedIPAllocated"
   | "ReservedIPAttached"
@@ -94,6 +100,11 @@ export type EventReason =
   | "TokenRevoked"
   | "TrafficPaused"
   | "WrongProviderID";
+
+/** A worker can cause these as often as it likes, so a repeat is counted and not stored again. */
+export function isRepeatable(reason: EventReason): boolean {
+  return ["JoinStarted", "JoinFailed", "JoinRefused"].includes(reason);
+}
 
 export type Evidence = Record<string, unknown>;
 

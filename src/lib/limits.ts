@@ -2,7 +2,17 @@ const KiB = 1024;
 const MiB = 1024 * KiB;
 
 export const limits = {
+  /** Of one credential in one isolate. Those of strangers and of join tokens are in wrangler.toml. */
+  requestsPerMinute: {
+    admin: 12_000,
+    /** Counted apart from a node's other requests, so that no amount of work can make it look silent. */
+    heartbeat: 300,
+    node: 600,
+  },
   bodyBytes: 64 * KiB,
+  /** A body gets this long, and a second more for each `slowestBytesPerSecond` that its route allows. */
+  bodySeconds: 10,
+  slowestBytesPerSecond: 64 * KiB,
   /** A cluster's settings with the contents of their files. Without those they are held to `bodyBytes`. */
   settingsBytes: MiB,
   fileBytes: 256 * KiB,
@@ -20,6 +30,15 @@ export const limits = {
   downloadSeconds: 30,
   waitSeconds: 60,
   nestingDepth: 64,
+  /** Smaller than a file's, since each value that is wrong makes an error of its own. */
+  bodyBudget: { values: 100_000, listItems: 5000 },
+  fileBudget: { values: 400_000, listItems: 20_000 },
+  /** Of one document, less the items of a list at its top. */
+  yamlTokens: 300_000,
+  /** What `kubectl get` prints of a large cluster, which the command sends in pages. */
+  listingBytes: 256 * MiB,
+  /** Of one of Rollcall's own replies, as the command reads it. */
+  replyBytes: 64 * MiB,
   nodesPerManifest: 5000,
   addressesPerNode: 16,
   /** Of each thing that a machine says it runs. */
@@ -40,6 +59,13 @@ export const limits = {
   pageSize: 1000,
   defaultPageSize: 100,
   eventRetentionDays: 30,
+  auditRetentionDays: 400,
+  /** For this long a node's repeat of an event is counted on the first, and so is any after so many wordings. */
+  repeatedEventSeconds: 3600,
+  wordingsPerRepeatedEvent: 5,
+  clustersPerAdminToken: 64,
+  /** Machines that wait for approval at once. */
+  joinRequestsPerToken: 500,
   /** For a task that has ended. */
   taskRetentionDays: 1,
   /** Well under the 100 MB that a request may have. R2 wants every part but the last to be of one size. */
@@ -59,6 +85,11 @@ export const limits = {
   drainsPerPool: 3,
   cloudCallSeconds: 10,
   cloudPages: 1000,
+  cloudReplyBytes: 8 * MiB,
+  /** JSON values, or XML tags. */
+  cloudReplyValues: 200_000,
+  /** What is kept of an account's machines for bound join tokens. D1 holds 2 MB in a row. */
+  cloudListingBytes: 1800 * KiB,
   /** Starts below the crons' minute, so that one failure costs no pass. */
   cloudBackoff: { firstSeconds: 30, mostSeconds: 600 },
   /** Lookups by id for one account in one pass. The rest wait for the next pass. */
@@ -74,7 +105,7 @@ export const limits = {
   beatRelaySeconds: 5,
   /** How long an isolate writes heartbeats directly after the Durable Object has failed it. */
   bypassSeconds: 30,
-  /** In one isolate. */
+  /** Of one cluster, in one isolate. */
   registrationsAtOnce: 16,
   queuedRegistrations: 5000,
   /** How long an isolate that has met a lasting fault of D1 turns machines away without a query. */

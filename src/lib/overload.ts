@@ -27,3 +27,22 @@ export async function within<T>(seconds: number, work: Promise<T>): Promise<T | 
     clearTimeout(timer);
   }
 }
+
+const MINUTE_SECONDS = 60;
+
+/** Counts each key's requests in the current minute. It forgets them all as the minute ends, which bounds its size. */
+export class RateCounter {
+  readonly #counts = new Map<string, number>();
+  readonly #minute = new CircuitBreaker(MINUTE_SECONDS);
+
+  /** The count so far, this one included. */
+  add(key: string): number {
+    if (!this.#minute.isOn) {
+      this.#minute.begin();
+      this.#counts.clear();
+    }
+    const count = (this.#counts.get(key) ?? 0) + 1;
+    this.#counts.set(key, count);
+    return count;
+  }
+}

@@ -12,10 +12,16 @@ export const problemStatuses = {
   role_mismatch: 403,
   read_only_token: 403,
   foreign_form: 403,
+  token_too_wide: 403,
+  wrong_user: 403,
+  machine_unverified: 403,
+  approval_required: 403,
   route_not_found: 404,
   cluster_not_found: 404,
   node_not_found: 404,
   token_not_found: 404,
+  admin_token_not_found: 404,
+  join_request_not_found: 404,
   provider_not_found: 404,
   manifest_not_found: 404,
   file_not_found: 404,
@@ -30,6 +36,8 @@ export const problemStatuses = {
   restore_not_found: 404,
   machine_pool_not_found: 404,
   machine_not_found: 404,
+  body_too_slow: 408,
+  ambiguous_request: 409,
   machine_pool_not_empty: 409,
   cannot_change_machines: 409,
   name_in_use: 409,
@@ -93,6 +101,7 @@ export const problemStatuses = {
   internal_error: 500,
   not_configured: 503,
   busy: 503,
+  disk_full: 503,
 } as const;
 
 export type ProblemCode = keyof typeof problemStatuses;

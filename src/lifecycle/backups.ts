@@ -27,6 +27,7 @@ export async function requestBackup(services: Services, cluster: string): Promis
       const obstacle = whyNoBackup(facts);
       if (obstacle) throw new Problem("cannot_back_up", obstacle);
       id = orderBackup(facts, "admin").id;
+      facts.events.push({ reason: "BackupOrdered", message: `Ordered the backup ${id}.`, evidence: { backup: id } });
     },
   });
   return getBackup(services, cluster, id);

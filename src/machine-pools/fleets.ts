@@ -1,5 +1,5 @@
 import { credentialsOf } from "../clouds/accounts.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { Problem } from "../lib/problem.ts";
 import type { Keyring } from "../lib/secrets/keyring.ts";

@@ -1,5 +1,5 @@
 import { scopeOf } from "../clouds/accounts.ts";
-import { listCloudAccounts, requireAccounts, updateCloudAccount } from "../clouds/store.ts";
+import { listCloudAccounts, requireAccounts, updateCloudAccount } from "../clouds/store/accounts.ts";
 import { type Cluster, requireSettings } from "../db/clusters.ts";
 import { commit, type Statement } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
@@ -67,7 +67,7 @@ async function tokenWrites(
     const token = expiresAt > (expiries.get(name) ?? 0) && (await tokenFor(keyring, cluster, pool.name, name));
     if (!token) continue;
     const { labels, kubeadm } = blueprintFor(pool, digest) ?? pool.state.proven;
-    const terms = { role: pool.spec.role, labels, kubeadm, maxUses: 1, createdAt: now, expiresAt };
+    const terms = { role: pool.spec.role, labels, kubeadm, machine: name, maxUses: 1, createdAt: now, expiresAt };
     const description = `For machine ${name} of pool ${pool.name}`;
     statements.push(
       saveToken(db, { id: token.id, cluster: cluster.name, hash: await sha256(token.secret), description, ...terms }),

@@ -1,5 +1,5 @@
 import { getAccount } from "../clouds/accounts.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import type { NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import { type Cluster, getCluster } from "../db/clusters.ts";
 import { commit, type Db, type Statement, untilCommitted } from "../db/db.ts";

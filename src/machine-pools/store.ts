@@ -105,7 +105,7 @@ export function saveToken(db: Db, token: typeof joinTokens.$inferInsert): Statem
   return db
     .insert(joinTokens)
     .values(token)
-    .onConflictDoUpdate({ target: joinTokens.id, set: { expiresAt: token.expiresAt } });
+    .onConflictDoUpdate({ target: joinTokens.id, set: { expiresAt: token.expiresAt, machine: token.machine } });
 }
 
 export function deleteTokens(db: Db, ids: string[]): Statement[] {

@@ -1,5 +1,5 @@
 import { connectAccount, scopeOf } from "../clouds/accounts.ts";
-import type { CloudAccount } from "../clouds/store.ts";
+import type { CloudAccount } from "../clouds/store/accounts.ts";
 import type { Cluster } from "../db/clusters.ts";
 import type { Keyring } from "../lib/secrets/keyring.ts";
 import { CloudError, orCloudError } from "../providers/cloud.ts";

@@ -25,7 +25,12 @@ export interface Summary extends StoredOverview {
   alerts: Alert[];
 }
 
-export async function readSummaries(db: Db, reconcilerNames: string[], now: number, only?: string): Promise<Summary[]> {
+export async function readSummaries(
+  db: Db,
+  reconcilerNames: string[],
+  now: number,
+  only: string[] | null,
+): Promise<Summary[]> {
   return (await readOverviews(db, now, only)).map((overview) => {
     const reconcilers = reconcilerHealth(overview, reconcilerNames, now);
     return { ...overview, reconcilers, alerts: alertsOf(overview, reconcilers) };
@@ -62,7 +67,7 @@ export async function readClusterView(
   { page, ...filter }: NodeFilter & { page: number },
   now: number,
 ): Promise<ClusterView> {
-  const [summary] = await readSummaries(db, reconcilerNames, now, name);
+  const [summary] = await readSummaries(db, reconcilerNames, now, [name]);
   if (!summary) throw clusterNotFound(name);
   const { cluster, rollout } = summary;
   const [grid, taken, activeSteps, events] = await Promise.all([

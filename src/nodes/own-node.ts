@@ -1,3 +1,4 @@
+import { setConditions } from "../db/conditions.ts";
 import type { Db } from "../db/db.ts";
 import { rfc3339 } from "../lib/events.ts";
 import { Problem } from "../lib/problem.ts";
@@ -12,6 +13,23 @@ export function nodeRemoved({ name, removedAt, removalCause }: Node): Problem {
   );
 }
 
+/** A node that was taken for re-imaged cannot call, since its disk is gone. One that does was pushed out by another. */
+export async function refuseRemoved(db: Db, node: Node): Promise<never> {
+  if (node.removalCause === "Reimaged") {
+    const message =
+      `${node.name} was replaced as re-imaged, but its old agent has just called. ` +
+      "The machine that has its name now may be an impostor with a stolen join token.";
+    const event = {
+      reason: "ReplacedNodeCalled",
+      node,
+      message,
+      evidence: { removedAt: rfc3339(node.removedAt) },
+    } as const;
+    await setConditions(db, node.cluster, [{ subject: `replaced/${node.name}`, state: node.id, event }], Date.now());
+  }
+  throw nodeRemoved(node);
+}
+
 export function unknownNode(): Problem {
   return new Problem("unknown_node", "Rollcall has no record of this node. Register again.");
 }
@@ -20,6 +38,6 @@ export function unknownNode(): Problem {
 export async function getOwnNode(db: Db, id: string): Promise<Node> {
   const node = await findNodeById(db, id);
   if (!node) throw unknownNode();
-  if (node.removedAt !== null) throw nodeRemoved(node);
+  if (node.removedAt !== null) await refuseRemoved(db, node);
   return node;
 }

@@ -4,6 +4,13 @@ import type { Fleet } from "./fleet.ts";
 import type { Fault } from "./rules/faults.ts";
 import type { Traffic } from "./traffic.ts";
 
+export interface AddressedMachine {
+  id: string;
+  state: MachineState;
+  /** Private and public. A whole range, where the cloud routes one to the machine. */
+  addresses: string[];
+}
+
 /** One cloud account. Adapters report and never judge: whatever is not a clear answer is thrown as a CloudError. */
 export interface Cloud {
   /** The states of those of the machines that a bulk call shows. Being left out proves nothing. */
@@ -11,6 +18,8 @@ export interface Cloud {
   /** `unknown` is for a doubt about this machine alone, which must not hold up the lookups of others. */
   get(id: string): Promise<MachineState | "absent" | "unknown">;
   showsAnyMachine(): Promise<boolean>;
+  /** Every machine. Only a join token that is bound to the account needs this, and its permissions. */
+  listAddressed(): AsyncGenerator<AddressedMachine>;
   /** The cloud's own name for the account, on clouds that tell it. */
   identify?(): Promise<string>;
   /** The API's base URL, on clouds where signing in is what tells it. */

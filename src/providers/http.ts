@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { limits } from "../lib/limits.ts";
+import { readAtMost } from "../lib/streams.ts";
 import { CloudError } from "./cloud.ts";
 import { faultOf } from "./rules/faults.ts";
 import { type RateLimit, waitSeconds } from "./rules/rate-limits.ts";
@@ -10,13 +11,23 @@ export interface Reply {
   text: string;
 }
 
+/** Nothing, for a body that would take more memory than a Worker has, as it is or once it is parsed. */
+export async function readReply({ body }: Response): Promise<string | undefined> {
+  const bytes = await readAtMost(body, limits.cloudReplyBytes);
+  const text = bytes && new TextDecoder().decode(bytes);
+  let marks = 0;
+  for (const _ of text?.matchAll(/[,[{<]/g) ?? []) if (++marks > limits.cloudReplyValues) return undefined;
+  return text;
+}
+
 /** One exchange, body included, within the time limit. Redirects are not followed: credentials stay at the endpoint. */
 export async function exchange(request: Request): Promise<Reply> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), limits.cloudCallSeconds * 1000);
   try {
     const response = await fetch(request, { redirect: "manual", signal: deadline.signal });
-    return { status: response.status, headers: response.headers, text: await response.text() };
+    const text = await readReply(response);
+    if (text !== undefined) return { status: response.status, headers: response.headers, text };
   } catch {
     throw new CloudError(
       deadline.signal.aborted
@@ -27,6 +38,8 @@ export async function exchange(request: Request): Promise<Reply> {
   } finally {
     clearTimeout(timer);
   }
+  // Whatever was asked for may have been done.
+  throw new CloudError("the reply is too large", "unanswered");
 }
 
 /** A cloud's error code, ready to append to a message. Nothing, if it looks like anything but a code. */

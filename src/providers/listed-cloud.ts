@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { MachineState } from "../nodes/rules/cloud-record.ts";
-import type { Cloud } from "./cloud.ts";
+import type { AddressedMachine, Cloud } from "./cloud.ts";
 import { isEmpty, unreadable } from "./http.ts";
 
 export interface Machine {
@@ -12,6 +12,7 @@ export interface Listing {
   /** Every machine of the account. It may leave out kinds of machine that are not among `wanted`. */
   list(wanted?: ReadonlySet<string>): AsyncGenerator<Machine>;
   get(id: string): Promise<Machine | "absent" | "unknown">;
+  listAddressed: Cloud["listAddressed"];
   identify?(): Promise<string>;
 }
 
@@ -36,6 +37,7 @@ export function listedCloud(listing: Listing): Cloud {
     },
 
     showsAnyMachine: async () => !(await isEmpty(listing.list())),
+    listAddressed: listing.listAddressed,
     identify: listing.identify,
   };
 }
@@ -51,4 +53,14 @@ export function machineWith(table: Parameters<typeof stateBy>[0]): z.ZodType<Mac
   return z
     .object({ id: z.union([z.int(), z.string()]), status: z.string() })
     .transform(({ id, status }) => ({ id: String(id), state: stateBy(table)(status) }));
+}
+
+export function addressed(
+  machine: z.ZodType<Machine>,
+  addresses: z.ZodType<(string | null | undefined)[]>,
+): z.ZodType<AddressedMachine> {
+  return z.intersection(
+    machine,
+    addresses.transform((all) => ({ addresses: all.filter((one) => typeof one === "string") })),
+  );
 }

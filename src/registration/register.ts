@@ -6,11 +6,10 @@ import { formatCidr } from "../lib/cidr.ts";
 import type { EventDraft } from "../lib/events.ts";
 import type { Labels } from "../lib/labels.ts";
 import { lazily } from "../lib/memoize.ts";
-import { Problem } from "../lib/problem.ts";
 import { randomHex, sha256 } from "../lib/secrets/bytes.ts";
-import { getOwnNode, nodeRemoved } from "../nodes/own-node.ts";
+import { getOwnNode, refuseRemoved } from "../nodes/own-node.ts";
 import { isAgentless, isOwnMachine } from "../nodes/rules/adopted.ts";
-import { type Allocation, assignBlocks, withoutOccupied } from "../nodes/rules/pod-cidrs.ts";
+import { type Allocation, assignBlocks, screenClaims, withoutOccupied } from "../nodes/rules/pod-cidrs.ts";
 import { heartbeatSecondsFor } from "../nodes/rules/policy.ts";
 import { leavesInheritance } from "../nodes/rules/removal.ts";
 import { recordHeartbeat } from "../nodes/store/heartbeats.ts";
@@ -26,12 +25,15 @@ import {
 } from "../nodes/store/nodes.ts";
 import { claimBlocks, readTakenBlocks, takeBlockTicket } from "../nodes/store/pod-cidrs.ts";
 import { examineAddresses } from "./addresses.ts";
+import { requireApproval } from "./approval.ts";
 import { replaceNode } from "./replacement.ts";
+import { checkPinned, machineHasNode, providerIdInUse } from "./rules/claims.ts";
 import { isMisnamed, nameMismatch, shortName } from "./rules/host-names.ts";
 import { checkRole } from "./rules/replacement.ts";
 import { checkToken } from "./rules/tokens.ts";
-import { useToken } from "./store.ts";
+import { type JoinToken, useToken } from "./store/tokens.ts";
 import { authorizeJoin, type JoinAuthorization } from "./tokens.ts";
+import { verifyMachine } from "./verification.ts";
 
 export interface RegisterRequest {
   name: string;
@@ -59,7 +61,7 @@ export interface Registration {
 async function repeat(db: Db, { token }: JoinAuthorization, own: Node, request: RegisterRequest): Promise<Node> {
   // The first reply may have been lost after it took the token's last use, or its last second.
   checkToken(token, Date.now(), own.tokenId === token.id ? ["expired", "used-up"] : []);
-  if (own.removedAt !== null) throw nodeRemoved(own);
+  if (own.removedAt !== null) await refuseRemoved(db, own);
   checkRole(own, token.role);
   const { addresses, apiserverPort, kubeletVersion, agentVersion, providerId } = request;
   // A copy of the disk on another machine must not point the node's record at itself.
@@ -69,12 +71,14 @@ async function repeat(db: Db, { token }: JoinAuthorization, own: Node, request: 
   return getOwnNode(db, own.id);
 }
 
-function checkProviderId({ existing, providerIdHolder: other }: NameHistory): void {
-  if (!other || other.id === existing?.id) return;
-  throw new Problem(
-    "provider_id_in_use",
-    `Node ${other.name} has the providerID ${other.providerId}. Register under that name (ROLLCALL_NODE_NAME), or delete that node first.`,
-  );
+function checkProviderId(
+  { existing, providerIdHolder: holder }: NameHistory,
+  token: JoinToken,
+  pending: Node | undefined,
+): void {
+  if (!holder || holder.id === pending?.id) return;
+  if (holder.id !== existing?.id) throw providerIdInUse(holder);
+  if (token.provider !== null) throw machineHasNode(holder, token.id);
 }
 
 async function checkHostName(db: Db, cluster: string, machine: RegisterRequest): Promise<void> {
@@ -146,8 +150,11 @@ async function admit(
 
   checkToken(token, now);
   if (predecessor) checkRole(predecessor, token.role);
-  checkProviderId(history);
+  checkProviderId(history, token, pending);
+  if (pending && !adopted) checkPinned(pending, request.providerId);
   if (request.member && !existing) await checkHostName(db, cluster.name, request);
+  await verifyMachine(services, token, request);
+  const approval = await requireApproval(db, token, request, now);
   const vacate = existing && !pending ? await replaceNode(services, cluster, existing, request, now) : [];
   if (!vacate) return undefined;
 
@@ -156,14 +163,15 @@ async function admit(
   const kept = predecessor?.podCidrs ?? [];
   // A block that is in use cannot be changed, whatever lies in it.
   const isInUse = adopted || request.member;
-  const wanted = [...request.podCidrs, ...(isInUse ? kept : withoutOccupied(kept, found.cluster))];
+  const claimed = screenClaims(request.podCidrs, kept, cluster);
+  const wanted = [...claimed.blocks, ...(isInUse ? kept : withoutOccupied(kept, found.cluster))];
   const { blocks, warnings } = await chooseBlocks(db, found.cluster, wanted, predecessor, attempt);
   const node: NewNode = {
     id,
     cluster: cluster.name,
     name: request.name,
     role: token.role,
-    providerId: request.providerId ?? pending?.providerId,
+    providerId: request.providerId,
     podCidrs: blocks.map(formatCidr),
     adminLabels: predecessor?.adminLabels,
     tokenLabels: token.labels,
@@ -177,6 +185,8 @@ async function admit(
     registeredFrom: request.from,
     lastSeen: now,
     heardSince: now,
+    // Until its first heartbeat, its silence says nothing about Rollcall.
+    writtenOff: true,
     intervalSeconds: heartbeatSecondsFor(token.role, cluster.policy),
     addresses: found.addresses,
     apiserverPort: request.apiserverPort,
@@ -190,11 +200,17 @@ async function admit(
   const done = await commit(db, [
     requireSettings(db, cluster),
     ...useToken(db, token.id, request.from, now),
+    ...approval,
     ...vacate,
     ...withdrawUnclaimed(db, pending ? [pending] : []),
     ...claimBlocks(db, cluster, claims, predecessor ? [predecessor.id] : [], now),
     ...insertNodes(db, [node]),
-    ...insertEvents(db, cluster.name, [...eventsFor(node, predecessor, warnings), ...found.events], now),
+    ...insertEvents(
+      db,
+      cluster.name,
+      [...eventsFor(node, predecessor, [...claimed.warnings, ...warnings]), ...found.events],
+      now,
+    ),
     ...found.statements,
   ]);
   return done ? node.id : undefined;

@@ -1,6 +1,6 @@
 import { machineIdIn } from "../clouds/accounts.ts";
 import { checkClouds } from "../clouds/check-machines.ts";
-import { listCloudAccounts } from "../clouds/store.ts";
+import { listCloudAccounts } from "../clouds/store/accounts.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { firstNoted, setConditions } from "../db/conditions.ts";
 import type { Statement } from "../db/db.ts";

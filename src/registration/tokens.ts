@@ -1,3 +1,4 @@
+import { getAccount } from "../clouds/accounts.ts";
 import type { NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import { type Cluster, getCluster } from "../db/clusters.ts";
 import { commit, type Db, untilCommitted } from "../db/db.ts";
@@ -11,7 +12,7 @@ import { sha256 } from "../lib/secrets/bytes.ts";
 import { publishApiservers } from "../nodes/publish.ts";
 import { nodesAdmittedBy } from "../nodes/store/nodes.ts";
 import { removeNodes } from "../nodes/store/removals.ts";
-import { findToken, findTokenByHash, insertToken, type JoinToken, revokeToken } from "./store.ts";
+import { findToken, findTokenByHash, insertToken, type JoinToken, revokeToken } from "./store/tokens.ts";
 
 export interface JoinAuthorization {
   token: JoinToken;
@@ -31,6 +32,8 @@ export interface TokenRequest {
   maxUses?: number | null | undefined;
   labels?: Labels | null | undefined;
   kubeadm?: NodeSettings | null | undefined;
+  provider?: string | null | undefined;
+  requireApproval?: boolean | null | undefined;
 }
 
 export function createToken(
@@ -40,6 +43,7 @@ export function createToken(
 ): Promise<{ token: JoinToken; secret: string }> {
   return untilCommitted(async (isRetry) => {
     if (isRetry) await getCluster(db, cluster);
+    if (request.provider) await getAccount(db, cluster, request.provider);
     const now = Date.now();
     const { id, token: secret } = mintJoinToken();
     const token: JoinToken = {
@@ -57,8 +61,12 @@ export function createToken(
       lastUsedAt: null,
       lastUsedFrom: null,
       kubeadm: request.kubeadm ?? {},
+      provider: request.provider ?? null,
+      requireApproval: request.requireApproval ?? false,
+      machine: null,
     };
-    const evidence = { tokenId: id, role: token.role, maxUses: token.maxUses, expiresAt: rfc3339(token.expiresAt) };
+    const { role, maxUses, provider, requireApproval } = token;
+    const evidence = { tokenId: id, role, maxUses, expiresAt: rfc3339(token.expiresAt), provider, requireApproval };
     const event = { reason: "TokenCreated", message: `Created ${token.role} join token ${id}.`, evidence } as const;
     const done = await commit(db, [insertToken(db, token), ...insertEvents(db, cluster, [event], now)]);
     return done ? { token, secret } : undefined;

@@ -2,7 +2,7 @@ import { createRoute, type z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { adoptionQuery, adoptionShape, type WireAdoption } from "../api/adoption.ts";
 import { clusterParams, clusterPath } from "../api/fields.ts";
-import { parseDocuments } from "../lib/documents.ts";
+import { parseDocuments } from "../lib/documents/index.ts";
 import { limits } from "../lib/limits.ts";
 import { adopt, clusterToAdopt, withoutRemovedNodes } from "../registration/adoption.ts";
 import { takeInventory } from "../registration/rules/inventory.ts";

@@ -7,7 +7,6 @@ import { urlsOf } from "../nodes/rules/publication.ts";
 import { findPublishedList } from "../nodes/store/apiserver-lists.ts";
 import { anyOfCluster } from "./guards.ts";
 import { keyValueLines, nodeReply, nodeReplyShape, wantsText } from "./node-reply.ts";
-import { screenFlood } from "./rate-limits.ts";
 import { createRouter, problems } from "./router.ts";
 
 export const apiserverRoutes = createRouter().openapi(
@@ -16,7 +15,7 @@ export const apiserverRoutes = createRouter().openapi(
     path: `${clusterPath}/apiservers`,
     summary: "The published apiservers",
     security: ["nodeCredential", "joinToken", "adminToken"].map((scheme) => ({ [scheme]: [] })),
-    middleware: [screenFlood, anyOfCluster, etag()],
+    middleware: [anyOfCluster, etag()],
     request: { params: clusterParams, query: apiserversQuery },
     responses: { 200: nodeReplyShape("The list", apiserversShape), 304: { description: "Unchanged" }, ...problems },
   }),

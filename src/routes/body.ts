@@ -1,30 +1,29 @@
+import type { MiddlewareHandler } from "hono";
 import { createMiddleware } from "hono/factory";
 import type { z } from "zod";
-import { decodeText, parseJson } from "../lib/documents.ts";
+import { decodeText } from "../lib/documents/index.ts";
+import { parseJson } from "../lib/documents/json.ts";
 import { limits } from "../lib/limits.ts";
+import { within } from "../lib/overload.ts";
 import { Problem } from "../lib/problem.ts";
 import { describeIssues } from "../lib/shape.ts";
+import { readAtMost } from "../lib/streams.ts";
 
-/** Refuses a body over the limit, without reading the rest of it. */
-export async function readText(request: Request, maxBytes: number): Promise<string> {
-  const tooLarge = (): Problem =>
-    new Problem("body_too_large", `The body is over this route's ${maxBytes / 1024} KiB.`);
+async function readBytes(request: Request, maxBytes: number): Promise<Uint8Array | undefined> {
   const claimed = Number(request.headers.get("content-length") ?? Number.NaN);
-  if (claimed > maxBytes) throw tooLarge();
+  if (claimed > maxBytes) return undefined;
   // HTTP ends a body at its stated length, so it can be read in one piece, at a fraction of a stream's cost.
-  if (claimed >= 0 && !request.headers.has("transfer-encoding")) {
-    const bytes = new Uint8Array(await request.arrayBuffer());
-    if (bytes.length > maxBytes) throw tooLarge();
-    return decodeText(bytes);
-  }
-  const parts: Uint8Array[] = [];
-  let size = 0;
-  for await (const part of request.body ?? []) {
-    size += part.byteLength;
-    if (size > maxBytes) throw tooLarge();
-    parts.push(part);
-  }
-  return decodeText(new Uint8Array(await new Blob(parts).arrayBuffer()));
+  const isWhole = claimed >= 0 && !request.headers.has("transfer-encoding");
+  return isWhole ? new Uint8Array(await request.arrayBuffer()) : readAtMost(request.body, maxBytes);
+}
+
+/** Refuses a body that is over the limit or stalls, without reading the rest of it. */
+export async function readText(request: Request, maxBytes: number): Promise<string> {
+  const seconds = limits.bodySeconds + Math.floor(maxBytes / limits.slowestBytesPerSecond);
+  const bytes = await within(seconds, readBytes(request, maxBytes));
+  if (bytes === "late") throw new Problem("body_too_slow", `The body did not arrive within ${seconds} seconds.`);
+  if (bytes && bytes.length <= maxBytes) return decodeText(bytes);
+  throw new Problem("body_too_large", `The body is over this route's ${maxBytes / 1024} KiB.`);
 }
 
 async function readJsonText(request: Request, maxBytes: number): Promise<string> {
@@ -32,10 +31,7 @@ async function readJsonText(request: Request, maxBytes: number): Promise<string>
 }
 
 /** Hands the validator a bounded JSON body, whatever type it came as: `curl -d` calls everything a form. */
-export function boundedJson(
-  maxBytes: number,
-  check: (body: string) => unknown = parseJson,
-): ReturnType<typeof createMiddleware> {
+export function boundedJson(maxBytes: number, check: (body: string) => unknown = parseJson): MiddlewareHandler {
   return createMiddleware(async (c, next) => {
     const body = await readJsonText(c.req.raw, maxBytes);
     check(body);

@@ -11,7 +11,7 @@ import { certificateStatus } from "../nodes/rules/certificates.ts";
 import type { ListedCertificate } from "../nodes/store/certificates.ts";
 import { certificateCursor, listCertificates } from "../nodes/store/certificates.ts";
 import { boundedJson } from "./body.ts";
-import { adminOnly, nodeOnly, withCluster, withOwnNode } from "./guards.ts";
+import { adminOnly, atWorkOnly, nodeOnly, withCluster, withOwnNode } from "./guards.ts";
 import { nodeReply, nodeReplyShape } from "./node-reply.ts";
 import { readPage } from "./paging.ts";
 import { createRouter, jsonBody, jsonReply, problems } from "./router.ts";
@@ -53,7 +53,7 @@ export const certificateRoutes = createRouter()
       path: "/v1/tasks/{id}/serving-requests",
       summary: "Send the kubelets' pending requests for serving certificates, oldest first, and learn which to approve",
       security: [{ nodeCredential: [] }],
-      middleware: [nodeOnly, withOwnNode, boundedJson(limits.settingsBytes)],
+      middleware: [nodeOnly, withOwnNode, atWorkOnly, boundedJson(limits.settingsBytes)],
       request: { params: taskParams, body: jsonBody(servingRequestsShape) },
       responses: {
         200: nodeReplyShape("In text, a word of NAME;RESOURCE_VERSION for each", approvalsShape),

@@ -25,7 +25,11 @@ export const eventRoutes = createRouter().openapi(
     const page = await readPage(query, {
       read: (request) => listEvents(c.var.services.db, c.var.cluster.name, query, request),
       keyOf: (event) => String(event.id),
-      present: ({ cluster: _, ...event }) => ({ ...event, at: rfc3339(event.at) }),
+      present: ({ cluster: _, ...event }) => ({
+        ...event,
+        at: rfc3339(event.at),
+        lastAt: rfc3339(event.lastAt ?? event.at),
+      }),
     });
     return c.json(page, 200);
   },

@@ -10,7 +10,7 @@ import { nodeCredential } from "../lib/secrets/bearer.ts";
 import { heartbeat } from "../lifecycle/heartbeat.ts";
 import { leave } from "../nodes/records.ts";
 import { readSmallJson } from "./body.ts";
-import { nodeOnly } from "./guards.ts";
+import { heartbeatingNodeOnly, nodeOnly } from "./guards.ts";
 import { keyValueLines, nodeReply, nodeReplyShape, wantsText } from "./node-reply.ts";
 import { createRouter, jsonBody, problems } from "./router.ts";
 import { tasksAsText } from "./tasks.ts";
@@ -27,7 +27,7 @@ heartbeatRoutes.openAPIRegistry.registerPath({
   responses: { 200: nodeReplyShape("The heartbeat is stored", heartbeatReplyShape), ...problems },
 });
 
-heartbeatRoutes.post("/v1/heartbeat", nodeOnly, async (c) => {
+heartbeatRoutes.post("/v1/heartbeat", heartbeatingNodeOnly, async (c) => {
   const { services, caller } = c.var;
   const result = await heartbeat(services, caller.nodeId, await readSmallJson(c.req.raw, heartbeatShape));
   const reply: Omit<WireHeartbeatReply, "tasks"> = {

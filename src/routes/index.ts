@@ -3,8 +3,10 @@ import { openServices } from "../db/services.ts";
 import { Problem, quote } from "../lib/problem.ts";
 import { VERSION } from "../lib/version.ts";
 import { openHeartbeats } from "../nodes/group-commit/index.ts";
+import { adminTokenRoutes } from "./admin-tokens.ts";
 import { adoptionRoutes } from "./adoption.ts";
 import { apiserverRoutes } from "./apiservers.ts";
+import { auditRoutes } from "./audit.ts";
 import { backupRoutes } from "./backups/index.ts";
 import { certificateRoutes } from "./certificates.ts";
 import { clusterFileRoutes } from "./cluster-file.ts";
@@ -15,6 +17,7 @@ import { answerFailure, problemResponse } from "./errors.ts";
 import { eventRoutes } from "./events.ts";
 import { heartbeatRoutes } from "./heartbeat.ts";
 import { joinRoutes } from "./join.ts";
+import { joinRequestRoutes } from "./join-requests.ts";
 import { kubeconfigRoutes } from "./kubeconfigs.ts";
 import { machinePoolRoutes } from "./machine-pools/index.ts";
 import { manifestRoutes } from "./manifests.ts";
@@ -43,6 +46,9 @@ const routers = [
   clusterRoutes,
   clusterFileRoutes,
   tokenRoutes,
+  joinRequestRoutes,
+  adminTokenRoutes,
+  auditRoutes,
   nodeRoutes,
   retirementRoutes,
   cordonRoutes,

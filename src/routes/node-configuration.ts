@@ -6,7 +6,7 @@ import { configurationForTask, fetchFile } from "../kubeadm/node-configuration.t
 import { limits } from "../lib/limits.ts";
 import { toBase64 } from "../lib/secrets/bytes.ts";
 import { boundedJson } from "./body.ts";
-import { nodeOnly, withOwnNode } from "./guards.ts";
+import { atWorkOnly, nodeOnly, withOwnNode } from "./guards.ts";
 import type { TextFields } from "./node-reply.ts";
 import { nodeReply, nodeReplyShape } from "./node-reply.ts";
 import { createRouter, jsonBody, problems } from "./router.ts";
@@ -44,7 +44,7 @@ export const nodeConfigurationRoutes = createRouter()
       path: "/v1/tasks/{id}/configuration",
       summary: "Send what the node has, and get the configuration that its task names",
       security: [{ nodeCredential: [] }],
-      middleware: [nodeOnly, withOwnNode, boundedJson(limits.settingsBytes)],
+      middleware: [nodeOnly, withOwnNode, atWorkOnly, boundedJson(limits.settingsBytes)],
       request: { params: taskParams, body: jsonBody(foundShape) },
       responses: { 200: nodeReplyShape("What to put in place", nodeConfigurationShape), ...problems },
     }),

@@ -10,7 +10,7 @@ import {
   reclaimShape,
 } from "../api/nodes.ts";
 import { pageShape } from "../api/paging.ts";
-import { parseDocuments } from "../lib/documents.ts";
+import { parseDocuments } from "../lib/documents/index.ts";
 import { limits } from "../lib/limits.ts";
 import { deleteNode, getNode, patchNode } from "../nodes/records.ts";
 import { listNodes, nodeCursor } from "../nodes/store/nodes.ts";

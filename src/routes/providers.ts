@@ -3,7 +3,7 @@ import { accountParams, accountRequestShape, accountShape, type WireCloudAccount
 import { clusterParams, clusterPath, noQuery } from "../api/fields.ts";
 import { pageQuery, pageShape } from "../api/paging.ts";
 import { deleteAccount, getAccount, saveAccount } from "../clouds/accounts.ts";
-import { type CloudAccount, listCloudAccounts } from "../clouds/store.ts";
+import { type CloudAccount, listCloudAccounts } from "../clouds/store/accounts.ts";
 import { rfc3339 } from "../lib/events.ts";
 import { smallJson } from "./body.ts";
 import { adminOnly, withCluster } from "./guards.ts";

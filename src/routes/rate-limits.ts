@@ -1,19 +1,20 @@
 import type { Context } from "hono";
-import { createMiddleware } from "hono/factory";
+import { readAdminTokenHashes } from "../access/store.ts";
 import { readIp } from "../lib/addresses.ts";
 import { limits } from "../lib/limits.ts";
 import { logFailure } from "../lib/log.ts";
 import { memoize } from "../lib/memoize.ts";
-import { CircuitBreaker } from "../lib/overload.ts";
+import { CircuitBreaker, RateCounter } from "../lib/overload.ts";
 import { Problem, type ProblemCode } from "../lib/problem.ts";
 import { isNodeCredential, verifyNodeCredential } from "../lib/secrets/bearer.ts";
 import { sha256 } from "../lib/secrets/bytes.ts";
-import { readTokenHashes } from "../registration/store.ts";
-import { findOperator } from "./operators.ts";
+import { readTokenHashes } from "../registration/store/tokens.ts";
+import { findRoot } from "./operators.ts";
 import type { AppEnv } from "./router.ts";
 
 // A whole fleet may share an address with a stranger. So only failures count against an address, and a valid
-// credential is never refused because of them.
+// credential is never refused because of them. A credential's own rate is counted by address too, so that a thief elsewhere
+// cannot use it up, and so silence a node or lock an admin out.
 
 /** Not `unknown_node`: after a restore every node gets it at once, and each must see it to register again. */
 const FAILED_AUTHENTICATION = new Set<ProblemCode>([
@@ -71,33 +72,41 @@ export async function countFailedAuthentication(c: Context<AppEnv>, problem: Pro
 async function couldBeValid(c: Context<AppEnv>, bearer: string): Promise<boolean> {
   const { db, keyring } = c.var.services;
   if (isNodeCredential(bearer)) return Boolean(await verifyNodeCredential(keyring, bearer));
-  if (await findOperator(c, bearer)) return true;
+  if (await findRoot(c, bearer)) return true;
   const watch = watchOver(c.env.DB);
   if (!watch.hashesAreFresh.isOn) {
     watch.hashesAreFresh.begin();
     // Requests that come during the query are let through, and not judged by an old list.
     watch.tokenHashes = undefined;
-    watch.tokenHashes = await readTokenHashes(db);
+    watch.tokenHashes = new Set([...(await readTokenHashes(db)), ...(await readAdminTokenHashes(db))]);
   }
   return watch.tokenHashes?.has(await sha256(bearer)) ?? true;
 }
 
-/** Ahead of a guard that looks tokens up: for a flooding address, one list of the tokens stands in for the lookups. */
-export const screenFlood = createMiddleware<AppEnv>(async (c, next) => {
+/** Before a token is looked up: for a flooding address, one list of the tokens stands in for the lookups. */
+export async function screenFlood(c: Context<AppEnv>, bearer: string): Promise<void> {
   const isFlooding = watchOver(c.env.DB).flooding.get(addressOf(c))?.isOn;
-  const bearer = c.req.header("authorization")?.replace(/^Bearer +/i, "");
-  if (isFlooding && bearer && !(await couldBeValid(c, bearer))) {
+  if (isFlooding && !(await couldBeValid(c, bearer))) {
     throw tooManyFailures("This is not a token that Rollcall knows, or it is only seconds old.");
   }
-  await next();
-});
+}
 
-/** After the join token's guard, so that only its holders can use up its allowance. */
-export const limitRegistrations = createMiddleware<AppEnv>(async (c, next) => {
-  const { id } = c.var.authorization.token;
+export async function limitJoinToken(c: Context<AppEnv>, id: string): Promise<void> {
   if (await isOver(c.env.REGISTRATION_LIMIT, `${id} ${addressOf(c)}`)) {
     const detail = `Join token ${id} has been used too often from this address. Try again, or raise REGISTRATION_LIMIT.`;
     throw new Problem("rate_limited", detail, limits.rateLimitSeconds);
   }
-  await next();
-});
+}
+
+// Counted in the isolate and not by a binding, which would add a call to every heartbeat.
+const counterOf = memoize((_: D1Database) => new RateCounter());
+
+export function limitRate(c: Context<AppEnv>, kind: keyof typeof limits.requestsPerMinute, credentialId: string): void {
+  const most = limits.requestsPerMinute[kind];
+  if (counterOf(c.env.DB).add(`${kind} ${credentialId} ${addressOf(c)}`) <= most) return;
+  throw new Problem(
+    "rate_limited",
+    `This credential has made over ${most} requests in a minute.`,
+    limits.rateLimitSeconds,
+  );
+}

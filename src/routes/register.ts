@@ -1,17 +1,15 @@
 import { createRoute } from "@hono/zod-openapi";
 import { ownTokenShape, registerRequestShape, registrationShape, type WireRegistration } from "../api/registration.ts";
-import { readIp } from "../lib/addresses.ts";
 import { effectiveLabels, formatTaint } from "../lib/labels.ts";
 import { nodeCredential } from "../lib/secrets/bearer.ts";
 import { chooseAddresses } from "../nodes/rules/addresses.ts";
 import { register } from "../registration/register.ts";
 import { checkToken } from "../registration/rules/tokens.ts";
-import { smallJson } from "./body.ts";
 import { joinTokenOnly } from "./guards.ts";
 import { nodeReply, nodeReplyShape } from "./node-reply.ts";
-import { limitRegistrations, screenFlood } from "./rate-limits.ts";
+import { callerAddress } from "./operators.ts";
+import { queueRegistration } from "./registration-queue.ts";
 import { createRouter, jsonBody, problems } from "./router.ts";
-import { queueRegistration } from "./shedding.ts";
 
 export const registerRoutes = createRouter().openapi(
   createRoute({
@@ -19,7 +17,7 @@ export const registerRoutes = createRouter().openapi(
     path: "/v1/register",
     summary: "Register a machine",
     security: [{ joinToken: [] }],
-    middleware: [screenFlood, queueRegistration, joinTokenOnly, limitRegistrations, smallJson],
+    middleware: [queueRegistration],
     request: { body: jsonBody(registerRequestShape) },
     responses: {
       201: nodeReplyShape("A new node", registrationShape),
@@ -30,7 +28,6 @@ export const registerRoutes = createRouter().openapi(
   async (c) => {
     const { services, authorization } = c.var;
     const body = c.req.valid("json");
-    const from = c.req.header("cf-connecting-ip") ?? "";
     // A member keeps the address that it joined with.
     const candidates = body.member ? [] : (body.candidateAddresses ?? []);
     const { node, cluster, isRepeat } = await register(services, authorization, {
@@ -44,7 +41,7 @@ export const registerRoutes = createRouter().openapi(
       apiserverPort: body.apiserverPort ?? 6443,
       podCidrs: body.podCIDRs ?? [],
       member: body.member ?? undefined,
-      from: readIp(from) ? from : null,
+      from: callerAddress(c),
     });
     const reply: WireRegistration = {
       id: node.id,

@@ -1,4 +1,5 @@
 import { OpenAPIHono, type RouteConfig, type z } from "@hono/zod-openapi";
+import type { Operator } from "../access/rules/scope.ts";
 import { problemShape } from "../api/problem.ts";
 import type { Cluster } from "../db/clusters.ts";
 import type { RunOutcome } from "../db/reconciler-runs.ts";
@@ -9,8 +10,6 @@ import { describeIssues } from "../lib/shape.ts";
 import type { HeartbeatEnv, HeartbeatServices } from "../nodes/group-commit/index.ts";
 import type { Node } from "../nodes/store/nodes.ts";
 import type { JoinAuthorization } from "../registration/tokens.ts";
-
-export type Access = "admin" | "read-only";
 
 export interface Bindings extends Env, HeartbeatEnv {
   READ_TOKEN?: string;
@@ -31,7 +30,7 @@ export interface AppEnv {
   Variables: {
     services: HeartbeatServices;
     reconcilers: Reconcilers;
-    access: Access;
+    operator: Operator;
     cluster: Cluster;
     authorization: JoinAuthorization;
     caller: NodeCaller;

@@ -1,12 +1,10 @@
 import type { Context } from "hono";
-import { createMiddleware } from "hono/factory";
 import type { DatabaseUnavailable } from "../db/faults.ts";
 import type { Env } from "../db/services.ts";
 import { limits } from "../lib/limits.ts";
 import { memoize } from "../lib/memoize.ts";
 import { CircuitBreaker } from "../lib/overload.ts";
 import { Problem } from "../lib/problem.ts";
-import { Semaphore } from "../lib/semaphore.ts";
 import type { AppEnv } from "./router.ts";
 
 /** What a whole fleet sends at once, and sends again by itself. An admin's requests and tasks' results still go through. */
@@ -32,17 +30,3 @@ export function shedLoad(c: Context<AppEnv>): void {
   // Not the cause itself, which would begin the moment again with each request.
   throw new Problem(cause.code, cause.message, cause.retryAfterSeconds);
 }
-
-const registrationsIn = memoize(
-  (_: D1Database) => new Semaphore(limits.registrationsAtOnce, limits.queuedRegistrations),
-);
-
-/** A fleet that boots together queues here and not in D1, where heartbeats would have to wait behind it. */
-export const queueRegistration = createMiddleware<AppEnv>(async (c, next) => {
-  const isServed = await registrationsIn(c.env.DB).pass(() => {
-    shedLoad(c);
-    return next();
-  });
-  if (!isServed)
-    throw new Problem("busy", "Too many machines are registering at once. Try again.", limits.busyRetrySeconds);
-});

@@ -18,7 +18,7 @@ import { taskKinds } from "../lifecycle/reconcile.ts";
 import { readTasks } from "../lifecycle/status.ts";
 import type { ListedTask } from "../tasks/store.ts";
 import { boundedJson, smallJson } from "./body.ts";
-import { adminOnly, nodeOnly, withCluster, withOwnNode } from "./guards.ts";
+import { adminOnly, atWorkOnly, nodeOnly, withCluster, withOwnNode } from "./guards.ts";
 import { nodeReply, nodeReplyShape, type TextFields } from "./node-reply.ts";
 import { readPage } from "./paging.ts";
 import { createRouter, jsonBody, jsonReply, problems } from "./router.ts";
@@ -87,7 +87,7 @@ export const taskRoutes = createRouter()
       summary: "Send a page of a report's Node objects",
       description: "A page holds every object whose name lies after `after`, up to and including `through`.",
       security: [{ nodeCredential: [] }],
-      middleware: [nodeOnly, withOwnNode, boundedJson(limits.manifestBytes)],
+      middleware: [nodeOnly, withOwnNode, atWorkOnly, boundedJson(limits.manifestBytes)],
       request: { params: taskParams, body: jsonBody(reportPageShape) },
       responses: { 200: nodeReplyShape("The page is stored", pageStoredShape), ...problems },
     }),

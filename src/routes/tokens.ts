@@ -13,7 +13,7 @@ import {
 import { kubeadmWarnings } from "../clusters/rules/kubeadm/warnings.ts";
 import { rfc3339 } from "../lib/events.ts";
 import { tokenState } from "../registration/rules/tokens.ts";
-import { type JoinToken, listTokens } from "../registration/store.ts";
+import { type JoinToken, listTokens } from "../registration/store/tokens.ts";
 import { createToken, revoke } from "../registration/tokens.ts";
 import { smallJson } from "./body.ts";
 import { adminOnly, withCluster } from "./guards.ts";
@@ -28,6 +28,9 @@ function present(token: JoinToken): WireToken {
     description: token.description,
     labels: token.labels,
     kubeadm: token.kubeadm,
+    provider: token.provider,
+    requireApproval: token.requireApproval,
+    machine: token.machine,
     state: tokenState(token, Date.now()),
     uses: token.uses,
     maxUses: token.maxUses,
@@ -71,7 +74,7 @@ export const tokenRoutes = createRouter()
       const page = await readPage(c.req.valid("query"), {
         read: (request) => listTokens(c.var.services.db, c.var.cluster.name, request),
         keyOf: (token) => token.id,
-        present: (token) => shownTo(c.var.access, present(token)),
+        present: (token) => shownTo(c.var.operator, present(token)),
       });
       return c.json(page, 200);
     },

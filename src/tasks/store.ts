@@ -3,7 +3,7 @@ import type { Db, PageRequest, Statement } from "../db/db.ts";
 import { rowSets } from "../db/db.ts";
 import { insertMany } from "../db/insert-many.ts";
 import { nodes } from "../db/schema.ts";
-import { isLiveTask, tasks } from "../db/task-schema.ts";
+import { isLiveTask, isOpenTaskRow, tasks } from "../db/task-schema.ts";
 import type { Task } from "./rules/task.ts";
 import { taskShape } from "./rules/task.ts";
 
@@ -48,4 +48,9 @@ export async function listTasks(db: Db, cluster: string, { limit, after = "" }: 
 /** A task that fails for good is tried each minute, so it never gets this old. */
 export async function pruneTasks(db: Db, cluster: string, endedBefore: number): Promise<void> {
   await db.delete(tasks).where(and(eq(tasks.cluster, cluster), lt(tasks.endedAt, endedBefore)));
+}
+
+export async function hasDeliveredTask(db: Db, nodeId: string, id: string): Promise<boolean> {
+  const isOwn = sql`node_id = ${nodeId} and ${isOpenTaskRow} and id = ${id} and status = 'delivered'`;
+  return (await db.$count(tasks, isOwn)) > 0;
 }

@@ -1,5 +1,6 @@
-import { type Document, isMap, isSeq, parseAllDocuments, Scalar } from "yaml";
+import { type Document, isMap, isSeq, Scalar } from "yaml";
 import type { CniName, CniRanges } from "../../clusters/rules/cni.ts";
+import { editableYaml } from "../../lib/documents/yaml.ts";
 import { Problem } from "../../lib/problem.ts";
 
 // Sets a cluster's ranges in the maker's own manifest. Each edit says whether it found its place.
@@ -69,7 +70,7 @@ export function renderCni(cni: CniName, text: string, ranges: CniRanges): string
   const pieces = text.split(/(?<=^---\n)/m).map((piece) => {
     if (!/^kind: (ConfigMap|DaemonSet)$/m.test(piece)) return piece;
     // Scalars stay as they were typed: a file mode of 0644 is not the number 644.
-    const [document] = parseAllDocuments(piece, { schema: "failsafe", logLevel: "silent" });
+    const document = editableYaml(piece);
     const title = `${document?.get("kind")} ${document?.getIn(["metadata", "name"])}`;
     if (!document || document.errors.length > 0 || !left.get(title)?.(document, ranges)) return piece;
     left.delete(title);

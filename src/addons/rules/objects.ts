@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { parseDocuments } from "../../lib/documents.ts";
+import { parseDocuments } from "../../lib/documents/index.ts";
+import { MalformedYaml } from "../../lib/documents/refusals.ts";
 import { limits } from "../../lib/limits.ts";
 import { Problem, quote } from "../../lib/problem.ts";
 
@@ -49,32 +50,18 @@ function outlineOf(piece: string): string {
   );
 }
 
-function isJson(piece: string): boolean {
-  try {
-    return typeof JSON.parse(`[${piece.replace(/\}\n+\{/g, "},{")}]`) === "object";
-  } catch {
-    return false;
-  }
-}
-
 function parsePiece(piece: string, linesBefore: number, warnings: string[]): unknown[] {
   const text = piece.length > MOST_READ_IN_FULL ? outlineOf(piece) : piece;
-  if (text.length > limits.inlineManifestBytes && !isJson(text)) {
-    throw new Problem(
-      "too_complex",
-      `The document at line ${linesBefore + 1} is too large to read as one piece of YAML. ` +
-        "Give its objects as separate documents, or as valid JSON.",
-    );
-  }
   const onDuplicate = (key: string, line: number): void => {
     if (warnings.length >= MOST_WARNINGS) return;
     warnings.push(`Line ${linesBefore + line} repeats the key ${quote(key)}. Its last value counts.`);
   };
   try {
-    return parseDocuments(text, onDuplicate);
-  } catch {
+    return parseDocuments(text, { onDuplicate });
+  } catch (error) {
+    if (!(error instanceof MalformedYaml)) throw error;
     // Again, for an error whose line number is the file's.
-    return parseDocuments("\n".repeat(linesBefore) + text, onDuplicate);
+    return parseDocuments("\n".repeat(linesBefore) + text, { onDuplicate });
   }
 }
 

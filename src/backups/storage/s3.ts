@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Bucket } from "../../clusters/rules/backup-settings.ts";
 import { limits } from "../../lib/limits.ts";
 import type { AwsCredentials } from "../../providers/aws/query.ts";
-import { codeSuffix } from "../../providers/http.ts";
+import { codeSuffix, readReply } from "../../providers/http.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { storageFailed } from "./object-store.ts";
 
@@ -19,7 +19,7 @@ const replyShape = z.object({
 
 async function readXml(response: Response): Promise<z.infer<typeof replyShape>> {
   try {
-    return replyShape.parse(new XMLParser({ parseTagValue: false }).parse(await response.text(), true));
+    return replyShape.parse(new XMLParser({ parseTagValue: false }).parse((await readReply(response)) ?? "", true));
   } catch {
     return {};
   }

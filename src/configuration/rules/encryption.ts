@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { flagValue } from "../../clusters/rules/kubeadm/fields.ts";
 import type { NodeFile } from "../../clusters/rules/kubeadm/files.ts";
-import { parseDocuments } from "../../lib/documents.ts";
+import { parseDocuments } from "../../lib/documents/index.ts";
 import { Problem, quote } from "../../lib/problem.ts";
 import { describeIssues } from "../../lib/shape.ts";
 import type { Configuration } from "./configuration.ts";

@@ -1,5 +1,5 @@
 import { and, asc, desc, eq, type SQL, sql } from "drizzle-orm";
-import type { CloudAccount } from "../../clouds/store.ts";
+import type { CloudAccount } from "../../clouds/store/accounts.ts";
 import { type Db, requireThat, type Statement, unlessTaken } from "../../db/db.ts";
 import { trafficBindings as bindings } from "../../db/endpoint-schema.ts";
 import { parseStored } from "../../db/json-column.ts";

@@ -4,6 +4,7 @@ import { obstacleInSkew, readVersion, type Tools } from "../../lib/kubernetes-ve
 import { formatTaint, type Taint } from "../../lib/labels.ts";
 import { Problem } from "../../lib/problem.ts";
 import { isHeartbeating } from "../../nodes/rules/health.ts";
+import { cureForImpostor } from "../../nodes/rules/impostors.ts";
 import type { NodeInfo } from "../../nodes/rules/node-info.ts";
 import { allOf, checkMachine, checkVersion, type PreflightResult } from "../../nodes/rules/requirements.ts";
 import { obstacleToAddition } from "./etcd.ts";
@@ -17,6 +18,11 @@ import { type ControlPlane, joinedControlPlane, type KubeadmNode, nameOf } from 
 const TOKEN_MARGIN_MS = 15 * 60_000;
 const LOST_REPLY_MS = 60_000;
 const MAX_HOSTNAME_LABEL = 63;
+
+export interface SelfDeclaredMember {
+  name: string;
+  tokenId: string | null;
+}
 
 export interface JoinRequest {
   node: KubeadmNode;
@@ -35,7 +41,7 @@ export interface JoinRequest {
   endpoint: string;
   version: string | null;
   /** A node that says that it is in a cluster already, while Rollcall knows of none. */
-  unconfirmedMember: string | undefined;
+  unconfirmedMember: SelfDeclaredMember | undefined;
 }
 
 export type Admission =
@@ -67,7 +73,8 @@ function admitToInit(controlPlane: ControlPlane, request: JoinRequest, warnings:
   }
   if (unconfirmedMember) {
     return wait(
-      `${unconfirmedMember} is in a cluster already, so init will not run. Start the agent on one of that cluster's control-plane nodes.`,
+      `${unconfirmedMember.name} is in a cluster already, so init will not run. Start the agent on one of that cluster's control-plane nodes.` +
+        cureForImpostor(unconfirmedMember),
     );
   }
   if (state.initLock && state.initLock.nodeId !== node.id)

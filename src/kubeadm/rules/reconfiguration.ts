@@ -1,4 +1,4 @@
-import { parseDocument, stringify } from "yaml";
+import { stringify } from "yaml";
 import type { Argument } from "../../clusters/rules/kubeadm/fields.ts";
 import { isMap } from "../../clusters/rules/kubeadm/fields.ts";
 import type { Configuration } from "../../configuration/rules/configuration.ts";
@@ -7,6 +7,7 @@ import { localEtcdOf, withMounts } from "../../configuration/rules/mounts.ts";
 import type { Part } from "../../configuration/rules/parts.ts";
 import { changedParts } from "../../configuration/rules/parts.ts";
 import { formatIp, readIp } from "../../lib/addresses.ts";
+import { parseDocuments } from "../../lib/documents/index.ts";
 import { Problem } from "../../lib/problem.ts";
 import type { Recipe } from "./config.ts";
 import { allocatorArguments, KUBEADM_API, patchesFor, patchesSection, renderDocuments } from "./config.ts";
@@ -47,10 +48,13 @@ export interface Reconfiguration {
 const STAGED_CERTIFICATES = "/etc/rollcall/staged-pki";
 
 function readLive(name: string, text: string): Document {
-  // kubeadm reads YAML 1.1.
-  const document = parseDocument(text, { version: "1.1", logLevel: "silent" });
-  const value: unknown = document.errors.length === 0 ? document.toJS() : undefined;
-  if (isMap(value) && typeof value.kind === "string") return value;
+  try {
+    // kubeadm reads YAML 1.1.
+    const [value] = parseDocuments(text, { schema: "yaml-1.1" });
+    if (isMap(value) && typeof value.kind === "string") return value;
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+  }
   throw new Problem("invalid_request", `The ConfigMap ${name} in kube-system does not hold a configuration.`);
 }
 

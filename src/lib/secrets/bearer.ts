@@ -10,6 +10,15 @@ export function mintJoinToken(): { id: string; token: string } {
   return { id, token: `rct_${id}_${randomHex(24)}` };
 }
 
+export function mintAdminToken(): { id: string; token: string } {
+  const id = randomHex(6);
+  return { id, token: `rca_${id}_${randomHex(24)}` };
+}
+
+export function isNamedAdminToken(bearer: string): boolean {
+  return bearer.startsWith("rca_");
+}
+
 export function isNodeCredential(bearer: string): boolean {
   return bearer.startsWith("rcn_");
 }

@@ -1,5 +1,5 @@
 import { type Document, isMap, isScalar, isSeq, parseDocument, visit } from "yaml";
-import { decodeText, parseDocuments } from "../../lib/documents.ts";
+import { decodeText, parseDocuments } from "../../lib/documents/index.ts";
 import { Problem } from "../../lib/problem.ts";
 
 const HEADER = "#cloud-config";

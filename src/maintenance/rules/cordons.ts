@@ -34,6 +34,12 @@ export function orderCordon(facts: RolloutFacts, node: KubeadmNode, order: Cordo
   if (obstacle) throw new Problem("cannot_cordon", obstacle);
   if (node.cordon?.order === order && node.cordon.status === "pending") return;
   node.cordon = { order, status: "pending", message: null, at: facts.now };
+  facts.events.push({
+    reason: "CordonOrdered",
+    node,
+    message: `Ordered to ${order} ${node.name}.`,
+    evidence: { order },
+  });
 }
 
 /** A node as a report showed it. */

@@ -5,6 +5,7 @@ export const commands = {
   deleteNode: (cluster: string, node: string) => `rollcall delete node ${node} -c ${cluster}`,
   getNodes: (cluster: string) => `rollcall get nodes -c ${cluster}`,
   getEvents: (cluster: string) => `rollcall get events -c ${cluster}`,
+  getJoinRequests: (cluster: string) => `rollcall get join-requests -c ${cluster}`,
   getTasks: (cluster: string) => `rollcall get tasks -c ${cluster}`,
   getCertificates: (cluster: string) => `rollcall get certificates -c ${cluster}`,
   getBackups: (cluster: string) => `rollcall get backups -c ${cluster}`,

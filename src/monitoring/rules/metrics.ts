@@ -144,7 +144,7 @@ const metrics: Record<string, Metric> = {
       certificates.map(({ kind, firstExpiresAt }) => [(firstExpiresAt - now) / 1000, { kind }]),
   },
   pod_blocks: {
-    help: "Pod blocks that nodes hold, or that rest after a node's removal.",
+    help: "Pod blocks that nodes hold, or that rest after a node's removal. A wider one counts for as many as it covers.",
     samples: ofPools((family, _, { podBlocks }) => {
       const blocks = podBlocks.find((tally) => tally.family === family);
       return (["held", "resting"] as const).map((state) => [blocks?.[state] ?? 0, { family, state }]);

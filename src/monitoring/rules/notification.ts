@@ -14,6 +14,8 @@ export interface News {
   reason: string;
   message: string;
   evidence: Evidence;
+  actor: string | null;
+  actorAddress: string | null;
 }
 
 interface Group {

@@ -54,6 +54,8 @@ const table = {
   RemovalHeld: { title: "Removal held", next: aboutNodes(getNodes) },
   CleanupHeld: { title: "Clean-up held", next: aboutNodes(getEvents) },
   WrongProviderID: { title: "Wrong providerID", next: aboutNodes(getNodes) },
+  ReplacedNodeCalled: { title: "A node that was replaced is still alive", next: aboutNodes(getEvents) },
+  ApprovalRequested: { title: "A machine waits for approval", next: commands.getJoinRequests },
   NodeRemoved: { title: "Node removed", next: aboutNodes(getEvents) },
   JoinFailed: { title: "Join failed", next: aboutNodes(getEvents) },
   JoinRefused: { title: "Join refused", next: aboutNodes(getEvents) },

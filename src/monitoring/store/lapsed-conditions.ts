@@ -14,6 +14,7 @@ function groundsIn(cluster: string): Record<string, (rest: SQL) => SQL> {
   return {
     "asked-for/": stillSilent,
     "replacement/": stillSilent,
+    "replaced/": (name) => sql`select 1 from nodes where ${liveIn(cluster)} and name = ${name}`,
     "cleanup/": (id) => sql`select 1 from memberships where node_id = ${id}`,
     "pod-cidr/": onRoll,
     "serving-certificate/": onRoll,

@@ -71,12 +71,14 @@ function tallyCertificates(db: Db, scope: Scope, now: number) {
 
 function tallyBlocks(db: Db, scope: Scope, now: number) {
   const restedBy = sql`${now} - (policy ->> 'cidrCooldownSeconds') * 1000`;
+  // A wider block counts for as many as it covers. The shift is capped to stay within an integer.
+  const width = sql`1 << min(32, max(0, (node_mask ->> substr(first, 1, 4)) - substr(cidr, instr(cidr, '/') + 1)))`;
   return db
     .select({
       cluster: podBlocks.cluster,
       family: sql<Family>`substr(first, 1, 4)`.as("family"),
-      held: sql<number>`count(*) filter (where released_at is null)`.as("held"),
-      resting: sql<number>`count(*) filter (where released_at > ${restedBy})`.as("resting"),
+      held: sql<number>`total(${width}) filter (where released_at is null)`.as("held"),
+      resting: sql<number>`total(${width}) filter (where released_at > ${restedBy})`.as("resting"),
     })
     .from(podBlocks)
     .innerJoin(clusters, eq(clusters.name, podBlocks.cluster))
@@ -152,9 +154,9 @@ function byCluster<Row extends { cluster: string }>(rows: Row[]): (name: string)
 
 export type StoredOverview = Overview & { cluster: Cluster };
 
-/** Every cluster, or only one, in one consistent read. */
-export async function readOverviews(db: Db, now: number, only?: string): Promise<StoredOverview[]> {
-  const scope: Scope = (cluster) => (only === undefined ? undefined : eq(cluster, only));
+/** Every cluster, or only some, in one consistent read. */
+export async function readOverviews(db: Db, now: number, only: string[] | null): Promise<StoredOverview[]> {
+  const scope: Scope = (cluster) => (only === null ? undefined : inArray(cluster, only));
   const [all, tallies, certificates, lists, reports, unhealthy, blocks, runs, latest, steps, pools, ...integrations] =
     await db.batch([
       db.select().from(clusters).where(scope(clusters.name)).orderBy(asc(clusters.name)),

@@ -85,9 +85,9 @@ export function readNews(db: Db, webhook: Webhook, wanted: TopicName[], through:
       ),
     )
     .as("ranked");
-  const { id, at, node, nodeId, reason, message, evidence, total } = ranked;
+  const { id, at, node, nodeId, reason, message, evidence, actor, actorAddress, total } = ranked;
   return db
-    .select({ id, at, node, nodeId, reason, message, evidence, total, topic: ranked.topic })
+    .select({ id, at, node, nodeId, reason, message, evidence, actor, actorAddress, total, topic: ranked.topic })
     .from(ranked)
     .where(lte(ranked.rank, webhookLimits.eventsPerReason))
     .orderBy(desc(id));

@@ -9,7 +9,7 @@ const WRITE_OFF_MS = 10 * 60_000;
 
 export interface HeartbeatHistory extends NodeHealth, Witness {
   id: string;
-  /** Found to have stayed silent while others were heard. Its next heartbeat clears this. */
+  /** Never heard, or found to have stayed silent while others were. Its next heartbeat clears this. */
   writtenOff: boolean;
 }
 

@@ -10,7 +10,7 @@ import {
   readCidr,
 } from "../../lib/cidr.ts";
 import { Problem } from "../../lib/problem.ts";
-import { blockForTicket, countFree, isInPool, type Network, poolsOf } from "./cidr-allocator.ts";
+import { blockForTicket, countFree, isInPool, type Network, poolsOf, serviceRangesOf } from "./cidr-allocator.ts";
 
 export interface Allocation {
   blocks: Cidr[];
@@ -53,6 +53,29 @@ export function honourBlocks(wanted: string[], network: Network, taken: Cidr[]):
     }
   }
   return { blocks, warnings };
+}
+
+function obstacleToClaim(block: Cidr, network: Network): string | undefined {
+  const mask = network.nodeMask[block.family];
+  if (block.prefix < mask) return `${formatCidr(block)} is wider than the /${mask} that a node may claim.`;
+  return obstacleToBlock(block, { ...network, serviceCidrs: serviceRangesOf(network) }, []);
+}
+
+/** A node's own word goes less far than a record's or a Node object's, or two workers could take the whole pool. */
+export function screenClaims(
+  claims: string[],
+  onRecord: string[],
+  network: Network,
+): { blocks: string[]; warnings: string[] } {
+  const judged = claims.map((text) => {
+    const block = readCidr(text);
+    const isOwnWord = typeof block !== "string" && !onRecord.includes(formatCidr(block));
+    return { text, obstacle: isOwnWord ? obstacleToClaim(block, network) : undefined };
+  });
+  return {
+    blocks: judged.filter(({ obstacle }) => !obstacle).map(({ text }) => text),
+    warnings: judged.flatMap(({ obstacle }) => (obstacle ? `${obstacle} It was ignored.` : [])),
+  };
 }
 
 /** The blocks of the pod ranges that these addresses lie in. */

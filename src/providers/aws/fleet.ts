@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { decodeText } from "../../lib/documents.ts";
+import { decodeText } from "../../lib/documents/index.ts";
 import { fromBase64, toBase64 } from "../../lib/secrets/bytes.ts";
 import { type Fleet, setByRollcall, withWords } from "../fleet.ts";
 import { collect, paged, type Reply } from "../http.ts";
 import { stateBy } from "../listed-cloud.ts";
 import { type CloudMachine, cloudWords, type MachineOrder, TAGS } from "../rules/fleet.ts";
-import { type AwsCredentials, anything, awsCaller, awsError, expectXml, xmlSet } from "./query.ts";
+import { type AwsCredentials, anything, awsCaller, awsError, expectXml, INSTANCES_PER_PAGE, xmlSet } from "./query.ts";
 
 /** The lists that the Query protocol names otherwise than the SDKs and the command line do. */
 const WIRE_NAMES = new Map([
@@ -140,7 +140,7 @@ export const awsFleet: Fleet<AwsCredentials> = {
             const filter = { "Filter.1.Name": `tag:${TAGS.cluster}`, "Filter.1.Value.1": clusterId };
             const reply = await call("ec2", "DescribeInstances", {
               ...filter,
-              MaxResults: "1000",
+              MaxResults: String(INSTANCES_PER_PAGE),
               ...(token && { NextToken: token }),
             });
             const { reservationSet, nextToken } = expectXml(reply, described).DescribeInstancesResponse;

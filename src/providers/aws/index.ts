@@ -4,7 +4,15 @@ import type { MachineState } from "../../nodes/rules/cloud-record.ts";
 import type { Cloud, Location, Provider } from "../cloud.ts";
 import { isEmpty, type Page, paged, type Reply, unreadable } from "../http.ts";
 import { awsFleet } from "./fleet.ts";
-import { type AwsCredentials, awsCaller, awsCredentials, awsErrorCode, expectXml, xmlSet } from "./query.ts";
+import {
+  type AwsCredentials,
+  awsCaller,
+  awsCredentials,
+  awsErrorCode,
+  expectXml,
+  INSTANCES_PER_PAGE,
+  xmlSet,
+} from "./query.ts";
 import { awsTraffic } from "./traffic.ts";
 
 // EC2 takes 200 filter values at most.
@@ -13,11 +21,20 @@ const IDS_PER_CALL = 150;
 const instanceShape = z.object({ instanceId: z.string(), instanceState: z.object({ name: z.string() }) });
 type Instance = z.infer<typeof instanceShape>;
 
-const describeShape = z.object({
-  DescribeInstancesResponse: z.object({
-    reservationSet: xmlSet(z.object({ instancesSet: xmlSet(instanceShape) })),
-    nextToken: z.string().optional(),
-  }),
+const address = z.string().optional();
+const networkInterface = z
+  .object({
+    privateIpAddressesSet: xmlSet(z.object({ privateIpAddress: address })).default([]),
+    ipv6AddressesSet: xmlSet(z.object({ ipv6Address: address })).default([]),
+  })
+  .transform(({ privateIpAddressesSet, ipv6AddressesSet }) => [
+    ...privateIpAddressesSet.map(({ privateIpAddress }) => privateIpAddress),
+    ...ipv6AddressesSet.map(({ ipv6Address }) => ipv6Address),
+  ]);
+const addressedShape = instanceShape.extend({
+  privateIpAddress: address,
+  ipAddress: address,
+  networkInterfaceSet: xmlSet(networkInterface).default([]),
 });
 
 const identityShape = z.object({
@@ -29,17 +46,24 @@ function stateOf({ instanceState: { name } }: Instance): MachineState {
   return name === "running" || name === "stopped" || name === "terminated" ? name : "transitional";
 }
 
-function readPage(reply: Reply): Page<Instance, string> {
-  const { reservationSet, nextToken } = expectXml(reply, describeShape).DescribeInstancesResponse;
+function readPage<Item>(reply: Reply, item: z.ZodType<Item>): Page<Item, string> {
+  const page = z.object({
+    reservationSet: xmlSet(z.object({ instancesSet: xmlSet(item) })),
+    nextToken: z.string().optional(),
+  });
+  const { reservationSet, nextToken } = expectXml(
+    reply,
+    z.object({ DescribeInstancesResponse: page }),
+  ).DescribeInstancesResponse;
   return { items: reservationSet.flatMap(({ instancesSet }) => instancesSet), next: nextToken || undefined };
 }
 
 function connect(credentials: AwsCredentials, location: Location): Cloud {
   const call = awsCaller(credentials, location);
 
-  const instances = (parameters: Record<string, string>): AsyncGenerator<Instance> =>
+  const instances = <Item>(item: z.ZodType<Item>, parameters: Record<string, string>): AsyncGenerator<Item> =>
     paged(async (token: string | undefined) =>
-      readPage(await call("ec2", "DescribeInstances", token ? { ...parameters, NextToken: token } : parameters)),
+      readPage(await call("ec2", "DescribeInstances", token ? { ...parameters, NextToken: token } : parameters), item),
     );
 
   return {
@@ -48,7 +72,11 @@ function connect(credentials: AwsCredentials, location: Location): Cloud {
       const states = new Map<string, MachineState>();
       for (const batch of chunks(ids, IDS_PER_CALL)) {
         const values = Object.fromEntries(batch.map((id, index) => [`Filter.1.Value.${index + 1}`, id]));
-        for await (const instance of instances({ MaxResults: "1000", "Filter.1.Name": "instance-id", ...values })) {
+        for await (const instance of instances(instanceShape, {
+          MaxResults: "1000",
+          "Filter.1.Name": "instance-id",
+          ...values,
+        })) {
           states.set(instance.instanceId, stateOf(instance));
         }
       }
@@ -58,7 +86,7 @@ function connect(credentials: AwsCredentials, location: Location): Cloud {
     async get(id) {
       const reply = await call("ec2", "DescribeInstances", { "InstanceId.1": id });
       if (reply.status === 400 && awsErrorCode(reply) === "InvalidInstanceID.NotFound") return "absent";
-      const { items, next } = readPage(reply);
+      const { items, next } = readPage(reply, instanceShape);
       const instance = items.find(({ instanceId }) => instanceId === id);
       if (instance) return stateOf(instance);
       if (items.length > 0 || next) throw unreadable();
@@ -66,7 +94,18 @@ function connect(credentials: AwsCredentials, location: Location): Cloud {
     },
 
     async showsAnyMachine() {
-      return !(await isEmpty(instances({ MaxResults: "5" })));
+      return !(await isEmpty(instances(instanceShape, { MaxResults: "5" })));
+    },
+
+    async *listAddressed() {
+      for await (const instance of instances(addressedShape, { MaxResults: String(INSTANCES_PER_PAGE) })) {
+        const all = [instance.privateIpAddress, instance.ipAddress, ...instance.networkInterfaceSet.flat()];
+        yield {
+          id: instance.instanceId,
+          state: stateOf(instance),
+          addresses: [...new Set(all.flatMap((one) => one || []))],
+        };
+      }
     },
 
     async identify() {

@@ -8,6 +8,9 @@ import { secretWord } from "../rules/credentials.ts";
 
 const API_VERSIONS = { ec2: "2016-11-15", sts: "2011-06-15", elasticloadbalancing: "2015-12-01" };
 
+/** An instance takes up to 20 KB of XML, and a page must stay within `cloudReplyBytes`. */
+export const INSTANCES_PER_PAGE = 150;
+
 export const awsCredentials = z.strictObject({ accessKeyId: secretWord, secretAccessKey: secretWord });
 export type AwsCredentials = z.infer<typeof awsCredentials>;
 

@@ -1,13 +1,16 @@
 import { z } from "zod";
 import { lazily } from "../../lib/memoize.ts";
 import type { MachineState } from "../../nodes/rules/cloud-record.ts";
-import type { Cloud, Location, Provider } from "../cloud.ts";
-import { paged, unreadable } from "../http.ts";
+import type { AddressedMachine, Cloud, Location, Provider } from "../cloud.ts";
+import { collect, paged, unreadable } from "../http.ts";
 import { bearerSession, type JsonApi, jsonApi, oauthToken } from "../json-api.ts";
 import { listedCloud, type Machine, stateBy } from "../listed-cloud.ts";
 import { credentialUrl } from "../rules/credentials.ts";
 
 const VERSION = "api-version=2024-07-01";
+const NETWORK_VERSION = "api-version=2024-05-01";
+// The only one that this call has.
+const SCALE_SET_NETWORK_VERSION = "api-version=2018-10-01";
 
 const identifier = z.string().regex(/^\w[\w.-]*$/, "expected an id");
 
@@ -59,6 +62,13 @@ const scaleSetShape = z.object({
   properties: z.object({ orchestrationMode: z.string().optional() }).optional(),
 });
 
+const interfaceShape = z.object({
+  properties: z.object({
+    virtualMachine: z.object({ id: resourceId }).nullish(),
+    ipConfigurations: z.array(z.object({ properties: z.object({ privateIPAddress: z.string().nullish() }) })),
+  }),
+});
+
 /** Takes only the path and query of each `nextLink`, so that paging stays at the endpoint. */
 function listOf<Item>(api: JsonApi, firstPage: string, item: z.ZodType<Item>): AsyncGenerator<Item> {
   const shape = z.object({ value: z.array(item), nextLink: z.string().nullish() });
@@ -88,18 +98,47 @@ function connect(credentials: Credentials, { endpoint }: Location): Cloud {
   const subscription = `/subscriptions/${credentials.subscriptionId}`;
   const compute = `${subscription}/providers/Microsoft.Compute`;
 
+  const ordinary = (): AsyncGenerator<Machine> =>
+    listOf(api, `${compute}/virtualMachines?${VERSION}&statusOnly=true`, machineShape);
+  const membersOf = (set: string): AsyncGenerator<Machine> =>
+    listOf(api, `${set}/virtualMachines?${VERSION}&$expand=instanceView`, machineShape);
+
+  // The sets come from Azure and not from providerIDs, so that one node's bad id cannot fail everyone's list.
+  async function* uniformSets(): AsyncGenerator<string> {
+    for await (const set of listOf(api, `${compute}/virtualMachineScaleSets?${VERSION}`, scaleSetShape)) {
+      // The machines of a Flexible set are ordinary ones.
+      if (set.properties?.orchestrationMode !== "Flexible") yield set.id;
+    }
+  }
+
+  /** A machine's record has no address: its network interfaces do. */
+  async function* withAddresses(
+    machines: AsyncGenerator<Machine>,
+    interfaces: string,
+  ): AsyncGenerator<AddressedMachine> {
+    const all = (await collect(listOf(api, interfaces, interfaceShape))).map(({ properties }) => properties);
+    const byMachine = Map.groupBy(all, ({ virtualMachine }) => virtualMachine?.id);
+    for await (const machine of machines) {
+      const configurations = byMachine.get(machine.id)?.flatMap(({ ipConfigurations }) => ipConfigurations) ?? [];
+      yield { ...machine, addresses: configurations.flatMap(({ properties }) => properties.privateIPAddress ?? []) };
+    }
+  }
+
   return listedCloud({
     async *list(wanted) {
       const wants = (part: string): boolean => !wanted || [...wanted].some((id) => id.includes(part));
-      if (wants("/microsoft.compute/virtualmachines/")) {
-        yield* listOf(api, `${compute}/virtualMachines?${VERSION}&statusOnly=true`, machineShape);
-      }
+      if (wants("/microsoft.compute/virtualmachines/")) yield* ordinary();
       if (!wants("/virtualmachinescalesets/")) return;
-      // The sets come from Azure and not from providerIDs, so that one node's bad id cannot fail everyone's list.
-      for await (const set of listOf(api, `${compute}/virtualMachineScaleSets?${VERSION}`, scaleSetShape)) {
-        // The machines of a Flexible set are ordinary ones.
-        if (set.properties?.orchestrationMode === "Flexible" || !wants(`${set.id}/`)) continue;
-        yield* listOf(api, `${set.id}/virtualMachines?${VERSION}&$expand=instanceView`, machineShape);
+      for await (const set of uniformSets()) if (wants(`${set}/`)) yield* membersOf(set);
+    },
+
+    async *listAddressed() {
+      yield* withAddresses(
+        ordinary(),
+        `${subscription}/providers/Microsoft.Network/networkInterfaces?${NETWORK_VERSION}`,
+      );
+      for await (const set of uniformSets()) {
+        yield* withAddresses(membersOf(set), `${set}/networkInterfaces?${SCALE_SET_NETWORK_VERSION}`);
       }
     },
 

@@ -9,6 +9,16 @@ const stateOf = stateBy({ running: ["RUNNING"], stopped: ["TERMINATED", "STOPPED
 
 const instance = z.object({ name: z.string(), status: z.string() });
 
+const address = z.string().optional();
+const outside = z.array(z.object({ natIP: address, externalIpv6: address })).default([]);
+const networkInterface = z
+  .object({ networkIP: address, ipv6Address: address, accessConfigs: outside, ipv6AccessConfigs: outside })
+  .transform(({ networkIP, ipv6Address, accessConfigs, ipv6AccessConfigs }) => [
+    ...[networkIP, ipv6Address],
+    ...[...accessConfigs, ...ipv6AccessConfigs].flatMap(({ natIP, externalIpv6 }) => [natIP, externalIpv6]),
+  ]);
+const addressedInstance = instance.extend({ networkInterfaces: z.array(networkInterface).default([]) });
+
 function connect(credentials: GceCredentials, location: Location): Cloud {
   const api = gceApi(credentials, location);
   const project = credentials.project_id;
@@ -19,6 +29,13 @@ function connect(credentials: GceCredentials, location: Location): Cloud {
         !wanted || [...wanted].some((id) => `${id.split("/")[1]}-`.startsWith(`${place}-`));
       for await (const { place, item } of gceList(api, "instances", instance, matters)) {
         yield { id: `${project}/${place}/${item.name}`, state: stateOf(item.status) };
+      }
+    },
+    async *listAddressed() {
+      // A zone that is out of order must not keep the others' machines from joining.
+      for await (const { place, item } of gceList(api, "instances", addressedInstance, () => false)) {
+        const addresses = item.networkInterfaces.flat().filter((one) => one !== undefined);
+        yield { id: `${project}/${place}/${item.name}`, state: stateOf(item.status), addresses };
       }
     },
     async get(id) {

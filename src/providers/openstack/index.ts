@@ -3,8 +3,8 @@ import { parseCloudEndpoint } from "../../lib/addresses.ts";
 import { lazily } from "../../lib/memoize.ts";
 import { type Cloud, CloudError, type Location, type Provider } from "../cloud.ts";
 import { paged, unreadable } from "../http.ts";
-import { jsonApi } from "../json-api.ts";
-import { listedCloud, machineWith } from "../listed-cloud.ts";
+import { type JsonApi, jsonApi } from "../json-api.ts";
+import { addressed, listedCloud, type Machine, machineWith } from "../listed-cloud.ts";
 import { type OpenStackCredentials, openStackCredentials, openStackErrors, signIn, type Ticket } from "./keystone.ts";
 
 const server = machineWith({
@@ -14,10 +14,23 @@ const server = machineWith({
   terminated: ["DELETED"],
 });
 
-const listShape = z.object({
-  servers: z.array(server),
-  servers_links: z.array(z.object({ rel: z.string() })).default([]),
-});
+const addresses = z
+  .object({ addresses: z.record(z.string(), z.array(z.object({ addr: z.string() }))).default({}) })
+  .transform((found) => Object.values(found.addresses).flatMap((network) => network.map(({ addr }) => addr)));
+
+const PAGE_SIZE = 1000;
+
+/** The marker is the last id, so the link itself is never followed. */
+function listServers<Item extends Machine>(api: JsonApi, item: z.ZodType<Item>, limit: number): AsyncGenerator<Item> {
+  const shape = z.object({ servers: z.array(item), servers_links: z.array(z.object({ rel: z.string() })).default([]) });
+  return paged(async (marker: string | undefined) => {
+    const query = new URLSearchParams({ limit: String(limit), ...(marker && { marker }) });
+    const { servers, servers_links } = await api.call("GET", `/servers/detail?${query}`, shape);
+    const hasMore = servers_links.some(({ rel }) => rel === "next");
+    if (hasMore && servers.length === 0) throw unreadable();
+    return { items: servers, next: hasMore ? servers.at(-1)?.id : undefined };
+  });
+}
 
 const isSameRegion = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
@@ -43,15 +56,8 @@ function connect(credentials: OpenStackCredentials, { region, endpoint }: Locati
   const api = jsonApi(session, openStackErrors);
 
   const cloud = listedCloud({
-    // The marker is the last id, so the link itself is never followed.
-    list: (wanted) =>
-      paged(async (marker: string | undefined) => {
-        const query = new URLSearchParams({ limit: wanted ? "1000" : "1", ...(marker && { marker }) });
-        const { servers, servers_links } = await api.call("GET", `/servers/detail?${query}`, listShape);
-        const hasMore = servers_links.some(({ rel }) => rel === "next");
-        if (hasMore && servers.length === 0) throw unreadable();
-        return { items: servers, next: hasMore ? servers.at(-1)?.id : undefined };
-      }),
+    list: (wanted) => listServers(api, server, wanted ? PAGE_SIZE : 1),
+    listAddressed: () => listServers(api, addressed(server, addresses), PAGE_SIZE),
 
     async get(id) {
       const reply = await api.send("GET", `/servers/${id}`);

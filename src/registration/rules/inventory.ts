@@ -8,7 +8,7 @@ import {
   type Workload,
 } from "../../kubeadm/rules/components.ts";
 import type { Adoption } from "../../kubeadm/rules/state.ts";
-import { parseDocuments } from "../../lib/documents.ts";
+import { parseDocuments } from "../../lib/documents/index.ts";
 import { readVersion } from "../../lib/kubernetes-version.ts";
 import { limits } from "../../lib/limits.ts";
 import { type Item, itemsOf, nameOrLocate } from "../../lib/objects.ts";

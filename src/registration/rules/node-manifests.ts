@@ -77,13 +77,13 @@ function readNode(value: unknown, warnings: string[]): NodeManifest {
   };
 }
 
-export function readNodeManifests(documents: unknown[]): { nodes: NodeManifest[]; warnings: string[] } {
+export function readNodeManifests(
+  documents: unknown[],
+  most: number = limits.nodesPerManifest,
+): { nodes: NodeManifest[]; warnings: string[] } {
   const items = itemsOf(documents);
-  if (items.length > limits.nodesPerManifest) {
-    throw new Problem(
-      "too_complex",
-      `There are ${items.length} objects. Send at most ${limits.nodesPerManifest} at once.`,
-    );
+  if (items.length > most) {
+    throw new Problem("too_complex", `There are ${items.length} objects. Send at most ${most} at once.`);
   }
   const nodes = new Map<string, NodeManifest>();
   const warnings: string[] = [];

@@ -2,6 +2,7 @@ import type { NodeRef } from "../../lib/events.ts";
 import type { Role } from "../../lib/names.ts";
 import { Problem } from "../../lib/problem.ts";
 import { isSilent, type Liveness } from "../../nodes/rules/health.ts";
+import { cureForImpostor } from "../../nodes/rules/impostors.ts";
 import type { Policy } from "../../nodes/rules/policy.ts";
 
 interface Machine {
@@ -63,11 +64,11 @@ export function isCountStale(existing: ExistingNode, firstAskedAt: number, polic
   return hadTimeToReturn(existing, firstAskedAt + ASK_AGAIN_WITHIN_MS, policy, now);
 }
 
-export function nameInUse(existing: ExistingNode, obstacle: ReplacementObstacle): Problem {
+export function nameInUse(existing: ExistingNode & { tokenId: string | null }, obstacle: ReplacementObstacle): Problem {
   return new Problem(
     "name_in_use",
     `Node ${existing.id} holds the name ${existing.name}, and ${replacementObstacles[obstacle]}. ` +
-      "Choose another name, or delete that node if its machine is gone.",
+      `Choose another name, or delete that node if its machine is gone.${cureForImpostor(existing)}`,
     existing.intervalSeconds,
   );
 }

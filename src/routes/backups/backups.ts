@@ -65,15 +65,15 @@ export const backupListRoutes = createRouter()
     createRoute({
       method: "get",
       path: `${path}/{id}/content`,
-      summary: "Download a backup. The read-only token may not",
+      summary: "Download a backup. A read token may not",
       middleware: [adminOnly, withCluster],
       request: { params: backupParams },
       responses: { 200: ageFile, ...problems },
     }),
     async (c) => {
-      const { services, cluster, access } = c.var;
-      if (access !== "admin")
-        throw new Problem("read_only_token", "A backup holds every secret of its cluster. Use the admin token.");
+      const { services, cluster, operator } = c.var;
+      if (operator.access !== "admin")
+        throw new Problem("read_only_token", "A backup holds every secret of its cluster. Use an admin token.");
       const backup = await getBackup(services, cluster.name, c.req.valid("param").id);
       return c.body(await downloadBackup(services, cluster.name, backup), 200, ageFileHeaders);
     },

@@ -4,7 +4,7 @@ import { epochShape, hostParams, restoredNodesShape, staleNodesShape } from "../
 import { epochFor, fetchBackup, findStaleNodes, instructionsForRestore } from "../../backups/host.ts";
 import { limits } from "../../lib/limits.ts";
 import { boundedJson } from "../body.ts";
-import { nodeOnly, withOwnNode } from "../guards.ts";
+import { atWorkOnly, nodeOnly, withOwnNode } from "../guards.ts";
 import { instructionsAsText } from "../join.ts";
 import { nodeReply, nodeReplyShape } from "../node-reply.ts";
 import { createRouter, jsonBody, problems } from "../router.ts";
@@ -60,7 +60,7 @@ export const hostRoutes = createRouter()
       path: "/v1/restores/{id}/nodes",
       summary: "Send a page of the restored Node objects, and learn which to delete",
       security,
-      middleware: [nodeOnly, withOwnNode, boundedJson(limits.settingsBytes)],
+      middleware: [nodeOnly, withOwnNode, atWorkOnly, boundedJson(limits.settingsBytes)],
       request: { params: hostParams, body: jsonBody(restoredNodesShape) },
       responses: { 200: nodeReplyShape("Their names", staleNodesShape), ...problems },
     }),

@@ -5,7 +5,7 @@ import { limits } from "../../lib/limits.ts";
 import { Problem } from "../../lib/problem.ts";
 import { finishBackup } from "../../lifecycle/backups.ts";
 import { boundedJson } from "../body.ts";
-import { nodeOnly, withOwnNode } from "../guards.ts";
+import { atWorkOnly, nodeOnly, withOwnNode } from "../guards.ts";
 import { nodeReply, nodeReplyShape } from "../node-reply.ts";
 import { createRouter, jsonBody, problems } from "../router.ts";
 import { ageFile } from "./content.ts";
@@ -60,7 +60,7 @@ export const uploadRoutes = createRouter()
       path: "/v1/backups/{id}/complete",
       summary: "Say that it has passed its trial restore, and that every part is sent",
       security,
-      middleware: [nodeOnly, withOwnNode, boundedJson(limits.settingsBytes)],
+      middleware: [nodeOnly, withOwnNode, atWorkOnly, boundedJson(limits.settingsBytes)],
       request: { params: uploadParams, body: jsonBody(completionShape) },
       responses: { 200: nodeReplyShape("The backup is good", z.object({ id: z.string() })), ...problems },
     }),

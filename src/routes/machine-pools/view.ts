@@ -1,3 +1,4 @@
+import type { Access, Operator } from "../../access/rules/scope.ts";
 import type { WireMachine, WireMachinePool } from "../../api/machine-pools.ts";
 import type { Cluster } from "../../db/clusters.ts";
 import type { Db } from "../../db/db.ts";
@@ -7,7 +8,6 @@ import { isStaying, type Machine } from "../../machine-pools/rules/machine.ts";
 import { isPending, type Pool } from "../../machine-pools/rules/pool.ts";
 import { readNodesOf, type StoredPool } from "../../machine-pools/store.ts";
 import { statusOf } from "../../nodes/rules/health.ts";
-import type { Access } from "../router.ts";
 
 function presentMachine(cluster: Cluster, pool: Pool, machine: Machine, node: StoredNode | undefined): WireMachine {
   const { name, providerId, phase, message, zone, digest, isMarked, isCondemned, createdAt } = machine;
@@ -29,7 +29,7 @@ function shown<Value>(access: Access, fields: Record<string, Value>): Record<str
 }
 
 export async function presentPool(
-  { services, cluster, access }: { services: { db: Db }; cluster: Cluster; access: Access },
+  { services, cluster, operator: { access } }: { services: { db: Db }; cluster: Cluster; operator: Operator },
   { pool, machines }: StoredPool,
 ): Promise<WireMachinePool> {
   const { blueprint, ...spec } = pool.spec;

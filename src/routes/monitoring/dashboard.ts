@@ -68,7 +68,7 @@ dashboardRoutes
   .openapi(createRoute({ ...page, path: "/dashboard", summary: "Every cluster", middleware: [signedIn] }), async (c) =>
     c.html(
       ClustersPage({
-        summaries: await readSummaries(c.var.services.db, c.var.reconcilers.names, Date.now()),
+        summaries: await readSummaries(c.var.services.db, c.var.reconcilers.names, Date.now(), c.var.operator.clusters),
         now: Date.now(),
       }),
     ),

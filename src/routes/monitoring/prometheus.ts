@@ -13,7 +13,7 @@ export const prometheusRoutes = createRouter()
     createRoute({
       method: "get",
       path: "/metrics",
-      summary: "Metrics of every cluster, for Prometheus",
+      summary: "Metrics of the token's clusters, for Prometheus",
       middleware: [adminOnly],
       responses: {
         200: { description: "The metrics", content: { "text/plain": { schema: z.string() } } },
@@ -22,7 +22,8 @@ export const prometheusRoutes = createRouter()
     }),
     async (c) => {
       const now = Date.now();
-      const text = renderMetrics(await readOverviews(c.var.services.db, now), c.var.reconcilers.names, VERSION, now);
+      const overviews = await readOverviews(c.var.services.db, now, c.var.operator.clusters);
+      const text = renderMetrics(overviews, c.var.reconcilers.names, VERSION, now);
       return c.text(text, 200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" });
     },
   )

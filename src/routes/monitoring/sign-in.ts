@@ -6,9 +6,11 @@ import { SignInPage } from "../../dashboard/plain-pages.tsx";
 import { limits } from "../../lib/limits.ts";
 import { Problem } from "../../lib/problem.ts";
 import { readText } from "../body.ts";
+import { letIn } from "../guards.ts";
 import { findOperator } from "../operators.ts";
+import { screenFlood } from "../rate-limits.ts";
 import { type AppEnv, createRouter } from "../router.ts";
-import { endSession, hasSession, startSession } from "./session.ts";
+import { endSession, findSession, startSession } from "./session.ts";
 
 export function htmlReply(description: string) {
   return { description, content: { "text/html": { schema: z.string() } } };
@@ -16,7 +18,11 @@ export function htmlReply(description: string) {
 
 /** A redirect and not a 401, so that a page left open is not taken for someone guessing tokens. */
 export const signedIn = createMiddleware<AppEnv>(async (c, next) => {
-  if (await hasSession(c)) return next();
+  const operator = await findSession(c);
+  if (operator) {
+    letIn(c, operator);
+    return next();
+  }
   const { pathname, search } = new URL(c.req.url);
   return c.redirect(paths.signIn(pathname + search), 303);
 });
@@ -59,7 +65,7 @@ export const signInRoutes = createRouter()
       ...open,
       method: "post",
       path: "/dashboard/sign-in",
-      summary: "Sign in with the admin or read-only token",
+      summary: "Sign in with an admin or read token",
       middleware: [fromOwnPage],
       request: {
         query,
@@ -72,9 +78,11 @@ export const signInRoutes = createRouter()
     }),
     async (c) => {
       const form = new URLSearchParams(await readText(c.req.raw, limits.bodyBytes));
-      const operator = await findOperator(c, form.get("token")?.trim() ?? "");
-      if (!operator) throw new Problem("invalid_token", "That is neither the admin token nor the read-only token.");
-      await startSession(c, operator);
+      const token = form.get("token")?.trim() ?? "";
+      await screenFlood(c, token);
+      const operator = await findOperator(c, token);
+      if (!operator) throw new Problem("invalid_token", "That is neither an admin token nor a read token.");
+      await startSession(c, operator, token);
       return c.redirect(landing(c), 303);
     },
   )

@@ -1,6 +1,6 @@
 // What kubeadm's InitConfiguration and JoinConfiguration have in common, less what belongs to one machine.
 import { z } from "zod";
-import { parseDocuments } from "../../../lib/documents.ts";
+import { parseDocuments } from "../../../lib/documents/index.ts";
 import { kubeletMaySet, type Labels, parseLabels, parseTaints } from "../../../lib/labels.ts";
 import { Problem, quote } from "../../../lib/problem.ts";
 import {

@@ -1,7 +1,8 @@
 import { and, asc, eq, gt, sql } from "drizzle-orm";
-import type { Cluster } from "../db/clusters.ts";
-import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "../db/db.ts";
-import { clusters, joinTokens } from "../db/schema.ts";
+import type { Cluster } from "../../db/clusters.ts";
+import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "../../db/db.ts";
+import { poolMachines } from "../../db/machine-pool-schema.ts";
+import { clusters, joinTokens } from "../../db/schema.ts";
 
 export type JoinToken = typeof joinTokens.$inferSelect;
 
@@ -14,8 +15,8 @@ export function findTokenByHash(db: Db, hash: string): Promise<{ token: JoinToke
     .get();
 }
 
-export async function readTokenHashes(db: Db): Promise<Set<string>> {
-  return new Set((await db.select({ hash: joinTokens.hash }).from(joinTokens)).map(({ hash }) => hash));
+export async function readTokenHashes(db: Db): Promise<string[]> {
+  return (await db.select({ hash: joinTokens.hash }).from(joinTokens)).map(({ hash }) => hash);
 }
 
 export function findToken(db: Db, cluster: string, id: string): Promise<JoinToken | undefined> {
@@ -55,4 +56,14 @@ export function revokeToken(db: Db, id: string, now: number): Statement[] {
     requireThat(db, sql`select revoked_at is null from ${joinTokens} where id = ${id}`),
     db.update(joinTokens).set({ revokedAt: now }).where(eq(joinTokens.id, id)),
   ];
+}
+
+/** Null until the cloud has told it. */
+export async function findMachineProviderId(db: Db, cluster: string, machine: string): Promise<string | null> {
+  const row = await db
+    .select({ providerId: sql<string | null>`state ->> 'providerId'` })
+    .from(poolMachines)
+    .where(and(eq(poolMachines.cluster, cluster), eq(poolMachines.name, machine)))
+    .get();
+  return row?.providerId ?? null;
 }

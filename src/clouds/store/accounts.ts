@@ -1,9 +1,9 @@
 import { and, asc, desc, eq, type SQL, sql } from "drizzle-orm";
-import { type Db, requireThat, rowsOf, type Statement } from "../db/db.ts";
-import { trafficBindings as bindings } from "../db/endpoint-schema.ts";
-import { machinePools } from "../db/machine-pool-schema.ts";
-import { cloudAccounts } from "../db/schema.ts";
-import type { BindingName } from "./rules/bindings.ts";
+import { type Db, requireThat, rowsOf, type Statement } from "../../db/db.ts";
+import { trafficBindings as bindings } from "../../db/endpoint-schema.ts";
+import { machinePools } from "../../db/machine-pool-schema.ts";
+import { cloudAccounts } from "../../db/schema.ts";
+import type { BindingName } from "../rules/bindings.ts";
 
 export type CloudAccount = typeof cloudAccounts.$inferSelect;
 
