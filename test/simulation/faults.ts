@@ -15,6 +15,7 @@ import { poolFaults } from "./machine-pool-faults.ts";
 import { boot, reimage, start, stop, terminate } from "./model/machines.ts";
 import type { Host, Weather } from "./model/world.ts";
 import { recoveryFaults } from "./recovery-faults.ts";
+import { theftFaults } from "./theft-faults.ts";
 import { configurationFaults, upgradeFaults } from "./upgrade-faults.ts";
 import { upkeepFaults } from "./upkeep-faults.ts";
 
@@ -198,7 +199,8 @@ export type FaultName =
   | keyof typeof configurationFaults
   | keyof typeof upkeepFaults
   | keyof typeof recoveryFaults
-  | keyof typeof poolFaults;
+  | keyof typeof poolFaults
+  | keyof typeof theftFaults;
 export const preludeNames = Object.keys(preludes) as [FaultName, ...FaultName[]];
 /** Those that any history may have. */
 export const faultNames = Object.keys(faults) as [FaultName, ...FaultName[]];
@@ -224,6 +226,7 @@ export function strike(scene: Scene, name: FaultName): void {
     ...upkeepFaults,
     ...recoveryFaults,
     ...poolFaults,
+    ...theftFaults,
   }[name];
   if (fault(scene, host) === false) return;
   struck.add(name);

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { approveOwnMachines } from "./approvals.ts";
 import type { Scene } from "./blows.ts";
 import { converge } from "./convergence.ts";
 import type { Database } from "./engine/database.ts";
@@ -20,6 +21,7 @@ import { type Host, Violation, World } from "./model/world.ts";
 import { OrderWatch } from "./order-watch.ts";
 import { type Plot, plotOf } from "./plot.ts";
 import { RecoveryWatch } from "./recovery-watch.ts";
+import { checkThefts } from "./theft-watch.ts";
 import { hasRollout } from "./upgrade-faults.ts";
 
 export interface Outcome {
@@ -35,7 +37,7 @@ const AMBUSH_MS = 10 * 60_000;
 
 async function setUp(scene: Scene): Promise<void> {
   const { world, rollcall, cloud } = scene;
-  const { bootstrap, podCIDRs, policy, controlPlanes, workers, firstWish, recovery } = world.setup;
+  const { bootstrap, podCIDRs, policy, controlPlanes, workers, firstWish, recovery, gate } = world.setup;
   await rollcall.insist("PUT", "", { bootstrap, podCIDRs, policy, kubeadm: firstWish && settingsFor(firstWish) });
   if (recovery) {
     await rollcall.insist("PUT", "", {
@@ -44,9 +46,11 @@ async function setUp(scene: Scene): Promise<void> {
     await rollcall.insist("PUT", "/backup-policy", { everySeconds: 240, keep: 2 });
   }
   if (cloud.account()) await rollcall.insist("PUT", "/providers/cloud", cloud.account());
+  const terms = gate && (gate === "approval" ? { requireApproval: true } : { provider: "cloud" });
   for (const role of ["control-plane", "worker"] as const) {
-    rollcall.tokens[role] = (await rollcall.insist<{ token: string }>("POST", "/tokens", { role })).token;
+    rollcall.tokens[role] = (await rollcall.insist<{ token: string }>("POST", "/tokens", { role, ...terms })).token;
   }
+  if (gate === "approval") world.scheduler.spawn(approveOwnMachines(scene));
   if (scene.pools) return scene.pools.setUp();
   for (let index = 0; index < controlPlanes + workers; index++) {
     boot(scene, { role: index < controlPlanes ? "control-plane" : "worker" });
@@ -163,6 +167,7 @@ export async function runHistory(
   rollcall.onWrite = () => {
     watch.check();
     recovery?.check();
+    if (world.setup.gate) checkThefts(world, database);
     if (!isHidingSurvivable(watch)) world.weather.delete("emptyCloud");
   };
   const scene: Scene = { world, rollcall, cloud, watch, backups: [], struck: new Set(), pendingUntil: 0, random };

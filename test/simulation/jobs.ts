@@ -49,7 +49,8 @@ function* seedsFor({ setup = {}, faults = [] }: Rule, knownSeed: number | undefi
     const hasSetup = Object.entries(setup).every(([key, value]) => Reflect.get(plot.setup, key) === value);
     const has = (fault: FaultName): boolean => plot.blows.some((blow) => blow.fault === fault);
     const hasUnwanted = ONLY_IF_ASKED_FOR.some((fault) => has(fault) && !faults.includes(fault));
-    const isOfItsKind = plot.setup.pools === setup.pools && (setup.pools || plot.setup.recovery === setup.recovery);
+    const isAlike = (key: "pools" | "gate" | "recovery"): boolean => plot.setup[key] === setup[key];
+    const isOfItsKind = isAlike("gate") && isAlike("pools") && (setup.pools || isAlike("recovery"));
     if (hasSetup && faults.every(has) && !hasUnwanted && isOfItsKind) yield seed;
   }
 }

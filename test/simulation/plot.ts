@@ -3,6 +3,7 @@ import { type FaultName, faultNames, preludeNames } from "./faults.ts";
 import { poolPlot } from "./machine-pool-plot.ts";
 import type { Setup } from "./model/world.ts";
 import { recoveryFaults } from "./recovery-faults.ts";
+import { theftPlot } from "./theft-plot.ts";
 import { configurationFaults, upgradeFaults } from "./upgrade-faults.ts";
 
 /** What a seed decides before anything runs. It does not depend on the product, so a seed outlives changes to that. */
@@ -37,6 +38,7 @@ const KEPT_SHARE = 0.2;
 /** Of those that are left then. */
 const BACKED_UP_SHARE = 0.45;
 const POOLED_EVERY = 16;
+const ROBBED = { every: 32, from: 9 };
 const PRELUDE_SHARE = 0.2;
 const SLOW_INIT_SHARE = 0.1;
 
@@ -188,6 +190,7 @@ function withRecovery(random: Random, { setup, blows }: Plot): Plot {
 export function plotOf(seed: number): Plot {
   const random = new Random(seed);
   if (seed % POOLED_EVERY === 0) return poolPlot(random, chooseSetup(random));
+  if (seed % ROBBED.every === ROBBED.from) return theftPlot(random, chooseSetup(random));
   const theme = random.pick(themes);
   const strays: Theme["faults"] = [random.pick(faultNames), random.pick(faultNames)];
   const drawn = Array.from(

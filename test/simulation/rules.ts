@@ -3,6 +3,7 @@ import { lifecycleRules } from "./lifecycle-rules.ts";
 import { poolRules } from "./machine-pool-rules.ts";
 import { recoveryRules } from "./recovery-rules.ts";
 import { edit, type Rule } from "./rule.ts";
+import { theftRules } from "./theft-rules.ts";
 import { upkeepRules } from "./upkeep-rules.ts";
 
 const removeInsteadOf = (why: string): Edit =>
@@ -146,7 +147,7 @@ export const rules: Rule[] = [
   },
   {
     name: "A node that is in a cluster rules out init",
-    edits: [edit("kubeadm/store", "return node?.name;", "return undefined;")],
+    edits: [edit("kubeadm/store", "eq(nodes.member, true)", "sql`0`")],
     setup: { ...kubeadm, controlPlanes: 1 },
     faults: ["the database is restored", "machines boot together"],
   },
@@ -293,4 +294,5 @@ export const rules: Rule[] = [
   ...upkeepRules,
   ...recoveryRules,
   ...poolRules,
+  ...theftRules,
 ];

@@ -3,6 +3,7 @@ import type { Machine, Order } from "./world.ts";
 export interface Sighting {
   instance: number;
   state: Machine["power"];
+  address?: string;
   order?: Order | undefined;
 }
 
@@ -60,7 +61,8 @@ async function readRest(request: Request): Promise<Question> {
   return { key, kind: "list", isWanted: label ? taggedWith(label, value) : undefined };
 }
 
-const server = ({ instance, state, order }: Sighting): object => ({
+const server = ({ instance, state, address, order }: Sighting): object => ({
+  ...{ public_net: {}, private_net: [{ ip: address }] },
   ...{ id: instance, name: order?.name ?? "", labels: order?.tags ?? {} },
   status: state === "running" ? state : "off",
 });
@@ -107,7 +109,7 @@ const nest = (tags: string, text: string): string =>
 const awsError = (code: string, init: ResponseInit): Response =>
   new Response(nest("Response Errors Error Code", code), init);
 
-function instancesSet({ instance, state, order }: Sighting): string {
+function instancesSet({ instance, state, address = "", order }: Sighting): string {
   const tags = Object.entries(order?.tags ?? {}).map(([key, value]) =>
     nest("item", nest("key", key) + nest("value", value)),
   );
@@ -117,7 +119,10 @@ function instancesSet({ instance, state, order }: Sighting): string {
     nest("tagSet", tags.join(""));
   return nest(
     "instancesSet item",
-    nest("instanceId", `i-${instance}`) + nest("instanceState name", state) + (order ? made : ""),
+    nest("instanceId", `i-${instance}`) +
+      nest("instanceState name", state) +
+      nest("privateIpAddress", address) +
+      (order ? made : ""),
   );
 }
 

@@ -40,11 +40,11 @@ export class Cloud {
     return this.#dialect?.account(key);
   }
 
-  #sighting({ instance, power, lag, order }: Machine): Sighting[] {
+  #sighting({ instance, power, address, lag, order }: Machine): Sighting[] {
     const { now, setup } = this.#world;
     const state = now < lag.until ? lag.power : power;
     const isDropped = setup.cloud !== "aws" || now > lag.until + LISTED_WHEN_TERMINATED_MS;
-    return state === "unborn" || (state === "terminated" && isDropped) ? [] : [{ instance, state, order }];
+    return state === "unborn" || (state === "terminated" && isDropped) ? [] : [{ instance, state, address, order }];
   }
 
   #instancesFor(key: string): Sighting[] {

@@ -20,7 +20,7 @@ const BRINGS_TASKS = /^\/v1\/(heartbeat|tasks\/\w+)$/;
 export type Reply<Body> = { ok: true; body: Body } | { ok: false; code: string; retryAfterMs: number };
 
 export interface Call {
-  from: Host | "admin";
+  from: Host | "admin" | "thief";
   method: string;
   path: string;
   bearer: string;
@@ -34,6 +34,7 @@ export const NO_ANSWER = { ok: false, code: "no_answer", retryAfterMs: 0 } as co
 export class Rollcall {
   readonly database: Database;
   readonly tokens: Record<Role, string> = { "control-plane": "", worker: "" };
+  readonly asAdmin = { from: "admin", bearer: ADMIN_TOKEN } as const;
   readonly bucket: Bucket;
   env: {
     DB: object;
@@ -118,11 +119,13 @@ export class Rollcall {
     const about = json && { "content-type": "application/json", "content-length": String(Buffer.byteLength(json)) };
     const headers = { authorization: `Bearer ${bearer}`, ...about };
     const request = new Request(`https://rollcall.test${path}`, { method, headers, body: json });
-    const onTasks = from !== "admin" && BRINGS_TASKS.test(path) ? this.onRequest(from) : undefined;
+    const onTasks = typeof from === "object" && BRINGS_TASKS.test(path) ? this.onRequest(from) : undefined;
     const response = await this.#product.fetch(request, this.env, { waitUntil() {} });
     const text = await response.text();
     world.count("requests");
-    world.log(`${from === "admin" ? from : from.title} ${method} ${path} ${json ?? ""} -> ${response.status} ${text}`);
+    world.log(
+      `${typeof from === "object" ? from.title : from} ${method} ${path} ${json ?? ""} -> ${response.status} ${text}`,
+    );
     if (response.status === 500) {
       if (!this.#broken.excusesReply) world.violate("no internal error", `${method} ${path}: ${text}`);
       this.#broken.excusesReply = false;
@@ -145,7 +148,7 @@ export class Rollcall {
         if (mishap === "late") await scheduler.sleep(random.seconds(1, 20));
         if (mishap === "request" || world.has("outage")) return;
         const reply = await this.#serve<Body>(call);
-        if (mishap === "reply" || (call.from !== "admin" && world.now < call.from.machine.cutOffUntil)) {
+        if (mishap === "reply" || (typeof call.from === "object" && world.now < call.from.machine.cutOffUntil)) {
           world.count("replies lost");
           return world.log("that reply is lost");
         }
@@ -157,7 +160,7 @@ export class Rollcall {
   }
 
   admin<Body>(method: string, path: string, body?: object): Promise<Reply<Body>> {
-    return this.call({ from: "admin", method, path: CLUSTER + path, bearer: ADMIN_TOKEN, body });
+    return this.call({ ...this.asAdmin, method, path: CLUSTER + path, body });
   }
 
   /** For what an admin repeats until it works. */

@@ -31,6 +31,8 @@ export interface Setup {
   recovery?: "automatic" | "by command";
   /** Set in a history whose machines are made by pools. With `broken image`, an admin rolls one out. */
   pools?: "kept" | "broken image";
+  /** Set in a history whose join tokens are stolen. It is what they ask of a machine. */
+  gate?: "cloud account" | "approval";
   podCIDRs: string[];
   /** How many nodes those have room for. */
   blocks: number;
