@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { agent } from "./agent.ts";
 import { heartbeats } from "./heartbeats.ts";
+import { neighbours } from "./neighbours.ts";
 import { reconcile } from "./reconcile.ts";
 import { registrations } from "./registrations.ts";
 
@@ -15,7 +16,7 @@ async function counts(): Promise<string> {
   return stdout.match(/^### .*\n\n(\|.*\n)+/gm)?.join("\n") ?? stdout;
 }
 
-const parts = new Map(Object.entries({ heartbeats, registrations, reconcile, counts, agent }));
+const parts = new Map(Object.entries({ heartbeats, registrations, neighbours, reconcile, counts, agent }));
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...parts.keys()];
 const unknown = chosen.find((name) => !parts.has(name));
