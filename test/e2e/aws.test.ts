@@ -71,6 +71,18 @@ describe("AWS, as moto plays it with signatures and policies checked", () => {
     expect(await refusal.json()).toMatchObject({ code: "credentials_refused" });
   });
 
+  it("a bound token lets in an instance at its own address, and at no other", async () => {
+    const { instanceId, providerID } = await moto.runInstance();
+    const [address] = textsOf(await moto.ec2("DescribeInstances", { "InstanceId.1": instanceId }), "privateIpAddress");
+    const token = await cluster.token("worker", { provider: "aws" });
+    const application = { name: "bound", providerID, nonce: randomUUID() };
+
+    await expect(post("/v1/register", token, { ...application, addresses: ["192.0.2.1"] })).rejects.toThrow();
+    await post("/v1/register", token, { ...application, addresses: [address] });
+
+    await cluster.call("DELETE", "/nodes/bound?force=true");
+  });
+
   it("an Elastic IP is allocated with its tag and attached, and the target group is filled", async () => {
     expect((await saveAccount(moto.trafficCredentials)).status).toBe(200);
     handAdded = (await moto.runInstance()).instanceId;

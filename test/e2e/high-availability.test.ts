@@ -101,6 +101,23 @@ describe("one line of user-data builds a cluster that heals itself", () => {
     expect(spec.expirationSeconds).toBe(600);
   });
 
+  it("kubectl renews a named token's kubeconfig through its plugin, until the token is deleted", async () => {
+    const { id, token } = JSON.parse(
+      await rollcall.onLaptop("rollcall create admin-token grace --access admin -o json"),
+    );
+    const asGrace = (script) =>
+      rollcall.onLaptop(
+        `export ROLLCALL_ADMIN_TOKEN=${token} KUBECONFIG="$KUBECONFIG-grace" XDG_CACHE_HOME="$KUBECONFIG-cache"; ${script}`,
+      );
+    const whoAmI = 'rm -rf "$XDG_CACHE_HOME"; kubectl auth whoami 2>&1 || true';
+    await asGrace(`printf '#!/bin/sh\\nexec node %s/cli/main.ts "$@"\\n' "$PWD" >"$KUBECONFIG.sh"; chmod +x "$KUBECONFIG.sh"
+      rollcall kubeconfig --exec "$KUBECONFIG.sh" --file "$KUBECONFIG"`);
+
+    expect(await asGrace(whoAmI)).toMatch(/Username +rollcall:grace/);
+    await rollcall.onLaptop(`rollcall delete admin-token ${id} --yes`);
+    expect(await asGrace(whoAmI)).toContain("The token grace was revoked");
+  });
+
   it("Node objects follow the roll", async () => {
     const w1 = () => cluster.get("node w1");
     await expect.poll(w1).toMatchObject({

@@ -7,7 +7,12 @@ export default defineConfig({
     maxWorkers: availableParallelism(),
     projects: [
       workerProject(["test/long/fleet.test.ts", "test/released/!(command).test.ts"]),
-      localProject(["test/long/serve.test.ts", "test/long/large-backup.test.ts", "test/released/command.test.ts"]),
+      localProject([
+        "test/long/serve.test.ts",
+        "test/long/large-backup.test.ts",
+        "test/long/heap.test.ts",
+        "test/released/command.test.ts",
+      ]),
     ],
   },
 });

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { ownSettings, sharedSettings } from "../../../src/machine-pools/rules/agent-settings.ts";
 import { adminOf } from "../../support/admin.ts";
@@ -53,7 +54,11 @@ async function bootAgent(id, { name, userData }) {
   };
   const [, token] = /ROLLCALL_TOKEN=(\w+)/.exec(userData);
   const application = { name, nonce: randomUUID(), addresses: [`10.0.0.${id - 1000}`], providerID: `hcloud://${id}` };
-  await post("/v1/heartbeat", (await post("/v1/register", token, application)).credential, { ready: true });
+  let registration = await post("/v1/register", token, application);
+  // This machine is up before the cloud has answered the call that created it.
+  while (registration.code === "machine_unverified")
+    registration = await sleep(200).then(() => post("/v1/register", token, application));
+  await post("/v1/heartbeat", registration.credential, { ready: true });
 }
 
 async function scene(edit = (text) => text) {

@@ -28,7 +28,11 @@ describe("the rollcall command", () => {
     const [link, receiver] = [await faultyLink(), await faultyLink()];
     const { name, cli, boot, json } = await cliCluster();
     const token = await json("create token --role worker");
+    const adminToken = await json("create admin-token ada --access read");
     await boot("w1");
+    await expect(
+      boot("w9", { token: (await json("create token --role worker --require-approval")).token }),
+    ).rejects.toThrow();
     // It takes webhooks, and passes for an empty DNS zone.
     receiver.answer = () => reply({ success: true, result: [], result_info: { total_pages: 0 } });
     const refusals = [];
@@ -73,6 +77,8 @@ describe("the rollcall command", () => {
       "create pool web --provider hz --balancer 4711 --role worker",
       `create webhook chat --to ${receiver.url}`,
       "create token --role worker",
+      ...["create admin-token bob --access read", "get admin-tokens", `delete admin-token ${adminToken.id} --yes`],
+      ...["whoami", "get audit", "approve node w9 --yes"],
       ...["test webhook chat", "reconcile", "label node w1 a=b", "retire node w1 --cancel", "describe cluster", "diff"],
       ...[
         "clusters",

@@ -1,3 +1,4 @@
+import { scratchFolder } from "../support/process.ts";
 import "reflect-metadata";
 import { createPrivateKey, webcrypto, X509Certificate } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
@@ -16,8 +17,9 @@ const authority = await X509CertificateGenerator.createSelfSigned({ name: "CN=ku
 async function signer({ certificate = {}, answer = {} } = {}) {
   const link = await faultyLink();
   link.answer = async (path) => {
+    if (path === "/v1/whoami") return undefined;
     if (path.endsWith("/kubeconfigs")) return reply({ id: "r1", status: "pending" }, 202);
-    const request = new Pkcs10CertificateRequest(JSON.parse(link.requests[0].body).request);
+    const request = new Pkcs10CertificateRequest(JSON.parse(link.requests.findLast(({ body }) => body).body).request);
     const signed = await X509CertificateGenerator.create({
       ...{ subject: request.subjectName, issuer: authority.subject, signingAlgorithm },
       ...{ publicKey: request.publicKey, signingKey: keys.privateKey, ...certificate },
@@ -26,8 +28,8 @@ async function signer({ certificate = {}, answer = {} } = {}) {
     const status = (await request.verify()) ? "signed" : "failed";
     return reply({ status, ...pems, servers: ["https://a.test:6443", "https://b.test:6443"], ...answer });
   };
-  const env = { ...connected, ROLLCALL_URL: link.url };
-  return { link, run: (...flags) => rollcall(["kubeconfig", "-c", "prod", ...flags], { env }) };
+  const env = { ...connected, ROLLCALL_URL: link.url, XDG_CACHE_HOME: scratchFolder() };
+  return { link, env, run: (...flags) => rollcall(["kubeconfig", "-c", "prod", ...flags], { env }) };
 }
 
 describe("kubeconfig", () => {
@@ -87,5 +89,40 @@ describe("kubeconfig", () => {
   ])("prints nothing, and says: %s", async (message, fault) => {
     const result = await (await signer(fault)).run("--timeout", "1s");
     expect(result).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(message) });
+  });
+});
+
+describe("kubeconfig --exec", () => {
+  async function pluginFor(minutes) {
+    const certificate = { notAfter: new Date(Date.now() + minutes * 60_000) };
+    const { link, env, run } = await signer({ certificate });
+    env.ROLLCALL_ADMIN_TOKEN = (await rollcall("create admin-token ada --access admin")).stdout.trim();
+    const { stdout } = await run("--exec");
+    const { args } = parse(stdout).users[0].user.exec;
+    return { link, env, kubeconfig: stdout, ask: () => rollcall(args, { env }) };
+  }
+
+  it("holds no secret, and its plugin gives the credential of the token's own user", async () => {
+    const { link, env, kubeconfig, ask } = await pluginFor(60);
+
+    const { kind, status } = JSON.parse((await ask()).stdout);
+
+    expect(kubeconfig).not.toMatch(new RegExp(`client-key|${env.ROLLCALL_ADMIN_TOKEN}`));
+    expect([kind, new X509Certificate(status.clientCertificateData).subject]).toEqual([
+      "ExecCredential",
+      expect.stringContaining("CN=rollcall:ada"),
+    ]);
+    expect(link.count("/kubeconfigs")).toBe(1);
+  });
+
+  it("renews one that is near its end, keeps it while Rollcall is busy, and not once the token is refused", async () => {
+    const { link, ask } = await pluginFor(4);
+    expect((await ask()).code).toBe(0);
+    expect(link.count("/kubeconfigs")).toBe(2);
+
+    link.answer = () => reply({ status: 503, code: "busy", detail: "Busy." }, 503);
+    expect((await ask()).code).toBe(0);
+    link.answer = () => reply({ status: 401, code: "token_revoked", detail: "Revoked." }, 401);
+    expect(await ask()).toMatchObject({ code: 1, stdout: "" });
   });
 });

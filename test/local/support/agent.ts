@@ -47,6 +47,13 @@ export async function callAgent(code, ...args) {
   return (await runToEnd(["dash", "-s", "--", ...args], { stdin })).stdout;
 }
 
+/** One of Rollcall's refusals, as a link's answer. */
+export const refusal = (status, code, headers) => [
+  status,
+  JSON.stringify({ code }),
+  { "content-type": "application/problem+json", ...headers },
+];
+
 /** Stands between an agent and the server. `answer` may return `[status, body, headers]` to reply in its place. */
 export async function faultyLink() {
   const link = {
@@ -61,7 +68,7 @@ export async function faultyLink() {
       const { authorization, accept } = request.headers;
       const init = { method: request.method, headers: { authorization, accept }, body: body || undefined };
       const reply = await fetch(`${server.url}${request.url}`, init);
-      return [reply.status, await reply.text(), {}];
+      return [reply.status, await reply.text(), { "content-type": reply.headers.get("content-type") ?? "" }];
     };
     const [status, reply, headers] = (await link.answer(request.url, forward)) || (await forward());
     response.writeHead(status, headers).end(reply);

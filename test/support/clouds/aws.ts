@@ -35,6 +35,7 @@ function instanceActions(cloud, form, isStranger) {
     const order = cloud.created.get(instanceId);
     return {
       ...{ instanceId, instanceState: tags({ name: cloud.machines.get(instanceId) }), clientToken: order?.name },
+      privateIpAddress: cloud.addresses.get(instanceId),
       placement: tags({ availabilityZone: cloud.zoneOf(instanceId) }),
       stateReason: order?.stateReason && tags({ message: order.stateReason }),
       tagSet: items(Object.entries(order?.tags ?? {}).map(([key, value]) => ({ key, value }))),

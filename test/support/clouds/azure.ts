@@ -68,7 +68,16 @@ export const azure = (origin) =>
         { id: SCALE_SET, properties: { orchestrationMode: "Uniform" } },
         { id: `${SCALE_SET}-flexible`, properties: { orchestrationMode: "Flexible" } },
       ];
+      const interfaces = (isInSet) =>
+        [...cloud.addresses]
+          .filter(([id]) => id.includes("ScaleSets") === isInSet)
+          .map(([id, privateIPAddress]) => ({
+            properties: { virtualMachine: { id }, ipConfigurations: [{ properties: { privateIPAddress } }] },
+          }));
       return route(call, {
+        "GET /subscriptions/\\w+/providers/Microsoft.Network/networkInterfaces": () =>
+          list(interfaces(false), call.url),
+        [`GET ${SCALE_SET}/networkInterfaces`]: () => list(interfaces(true), call.url),
         "GET /subscriptions/\\w+/providers/Microsoft.Compute/virtualMachines": () => list(inSet(false), call.url),
         "GET /subscriptions/\\w+/providers/Microsoft.Compute/virtualMachineScaleSets": () =>
           list(subscription === "owner" ? sets : [], call.url),

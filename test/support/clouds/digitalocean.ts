@@ -33,7 +33,9 @@ export const digitalocean = (origin) =>
       if (!visible) return failure(401, "unauthorized");
       const describe = (id) => {
         const { name = `by-hand-${id}`, request } = cloud.created.get(id) ?? {};
-        return { id, name, status: cloud.machines.get(id), tags: cloud.areTagsLate ? [] : (request?.tags ?? []) };
+        const networks = { v4: [{ ip_address: cloud.addresses.get(id), type: "private" }], v6: [] };
+        const tags = cloud.areTagsLate ? [] : (request?.tags ?? []);
+        return { id, name, status: cloud.machines.get(id), tags, networks };
       };
       const droplets = [...visible].map(([id]) => describe(id));
       const ipAt = (address) => cloud.ips.find((ip) => ip.address === address);

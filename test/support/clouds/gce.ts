@@ -119,7 +119,10 @@ export const gce = (origin) =>
       const downRegion = cloud.downRegion && `regions/${cloud.downRegion}`;
       if ([downZone, downRegion].some((down) => down && call.url.pathname.includes(`/${down}/`))) return failure(503);
       const scopeOf = ({ name }) => `zones/${cloud.zoneOf(name)}`;
-      const instances = project === "owner" ? [...cloud.machines].map(([name, status]) => ({ name, status })) : [];
+      const instances = [...(project === "owner" ? cloud.machines : [])].map(([name, status]) => ({
+        ...{ name, status },
+        networkInterfaces: [{ name: "nic0", networkIP: cloud.addresses.get(name) }],
+      }));
       const addresses = cloud.ips.map(({ tag, address, machine, addressType = "EXTERNAL" }) => ({
         ...{ name: tag, address, addressType, networkTier: "PREMIUM", status: machine ? "IN_USE" : "RESERVED" },
         users: machine ? [urlOf(machine)] : undefined,

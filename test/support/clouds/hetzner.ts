@@ -8,7 +8,9 @@ const actionOn = (id, command) => ({ id: 1_000_000 + id, command, status: "runni
 function serverRoutes(cloud, { url, body }, isStranger) {
   const describe = (id) => {
     const { name = `by-hand-${id}`, tags: labels = {} } = cloud.created.get(id) ?? {};
-    return { id, name, status: cloud.machines.get(id), labels };
+    const public_net = { ipv4: { ip: cloud.externalAddress(id) }, ipv6: { ip: `2001:db8:${id}::/64` } };
+    const private_net = cloud.addresses.has(id) ? [{ ip: cloud.addresses.get(id) }] : [];
+    return { id, name, status: cloud.machines.get(id), labels, public_net, private_net };
   };
   const servers = isStranger ? [] : [...cloud.machines.keys()].map(describe);
   const endedAction = (id) => {

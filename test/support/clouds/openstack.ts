@@ -53,6 +53,8 @@ function nova(call, servers) {
   });
 }
 
+const networksOf = (addr) => (addr ? { private: [{ addr, version: 4 }] } : {});
+
 const cloudWith = (accountFor) => (origin) =>
   standIn(origin, (cloud) => ({
     states: {
@@ -80,7 +82,7 @@ const cloudWith = (accountFor) => (origin) =>
       return visible
         ? nova(
             call,
-            [...visible].map(([id, status]) => ({ id, status })),
+            [...visible].map(([id, status]) => ({ id, status, addresses: networksOf(cloud.addresses.get(id)) })),
           )
         : unauthorized();
     },

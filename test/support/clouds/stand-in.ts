@@ -14,6 +14,8 @@ export function standIn(origin, vendor) {
     /** On clouds that have zones: those of the machines that are not in the usual one, and one that is out of order. */
     zones: new Map(),
     downZone: undefined,
+    /** The private address of each machine that has one, by the vendor's id. */
+    addresses: new Map(),
     ips: [],
     /** On clouds where a reserved IP replaces the external address: the machines that have none. */
     cutOff: new Set(),

@@ -79,7 +79,11 @@ describe("deleting a cluster", () => {
     await ok(admin("DELETE", `${cluster.path}?force=true`));
 
     await expectProblem(node.beat(), 401, "unknown_node");
-    expect(await dumpDatabase()).toEqual({ ...withoutIt, sqlite_sequence: expect.anything() });
+    expect(await dumpDatabase()).toEqual({
+      ...withoutIt,
+      sqlite_sequence: expect.anything(),
+      audit_entries: expect.anything(),
+    });
   });
 });
 

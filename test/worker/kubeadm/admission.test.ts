@@ -50,7 +50,12 @@ describe("a node that asks to join", () => {
   it.each([
     ["lacks a program", [], { missing: ["kubelet"] }, /^refused The machine lacks: kubelet/],
     ["has too new a kubelet", [], { tools: { kubeadmVersion: "v1.34.3", kubeletVersion: "v1.35.0" } }, /^refused/],
-    ["would init beside a forgotten cluster", [beforeInit], { unconfirmedMember: "w9" }, /^wait w9 is in a cluster/],
+    [
+      "would init beside a forgotten cluster",
+      [beforeInit],
+      { unconfirmedMember: { name: "w9", tokenId: null } },
+      /^wait w9 is in a cluster/,
+    ],
   ])("and %s", (_, changes, request, expected) => {
     expect(answerTo("cp4", changes, request)).toMatch(expected);
   });

@@ -1,42 +1,29 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parse, stringify } from "yaml";
+import { parseTokenName } from "../../../src/access/rules/scope.ts";
+import { parseSourceUrl } from "../../../src/addons/rules/source.ts";
 import { parseSelector } from "../../../src/endpoints/rules/selector.ts";
 import { parseOverride } from "../../../src/kubeadm/rules/components.ts";
 import { readMemberId } from "../../../src/kubeadm/rules/etcd.ts";
-import { parseAddresses, parseCloudEndpoint, parseControlPlaneEndpoint } from "../../../src/lib/addresses.ts";
+import {
+  parseAddress,
+  parseAddresses,
+  parseCloudEndpoint,
+  parseControlPlaneEndpoint,
+} from "../../../src/lib/addresses.ts";
 import { canonicalCidr, cidrAt, cidrSize, formatCidr, parseCidr } from "../../../src/lib/cidr.ts";
-import { decodeText, parseDocuments, parseJson } from "../../../src/lib/documents.ts";
+import { decodeText, parseDocuments } from "../../../src/lib/documents/index.ts";
+import { parseJson } from "../../../src/lib/documents/json.ts";
 import { formatTaint, parseLabels, parseTaints } from "../../../src/lib/labels.ts";
 import { parseNodeName, parseNonce, parseProviderId, parseResourceName } from "../../../src/lib/names.ts";
-import { Problem } from "../../../src/lib/problem.ts";
 import { takeInventory } from "../../../src/registration/rules/inventory.ts";
 import { readNodeManifests } from "../../../src/registration/rules/node-manifests.ts";
 import { keyValueLines } from "../../../src/routes/node-reply.ts";
 import { cleanError } from "../../../src/tasks/rules/answers.ts";
-import { damaged, hostileText, runs } from "../../support/hostile.ts";
+import { damaged, hostileText } from "../../support/hostile.ts";
 import { kubeadmConfig, nodeObject, workload } from "../support/objects.ts";
-
-const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}]/u;
-
-const forAll = (arbitrary, check, count = 300) =>
-  fc.assert(
-    fc.property(arbitrary, (value) => void check(value)),
-    runs(count),
-  );
-
-/** The result, or nothing for a refusal. Any other error would be a 500. */
-function outcomeOf(read) {
-  try {
-    return read();
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    expect(error.message).not.toMatch(CONTROL);
-    return undefined;
-  }
-}
-
-const near = (...samples) => fc.oneof(fc.constantFrom(...samples), damaged(fc.constantFrom(...samples)), hostileText);
+import { CONTROL, forAll, near, outcomeOf } from "../support/properties.ts";
 
 describe("a parser of one field refuses, or gives text of its own alphabet that it reads back unchanged", () => {
   it.each([
@@ -48,6 +35,9 @@ describe("a parser of one field refuses, or gives text of its own alphabet that 
     ["CIDRs", canonicalCidr, ["10.244.0.0/16", "fd00:0:0::/56", "::/0"], /^[\da-f.:]+\/\d+$/],
     ["endpoints", parseControlPlaneEndpoint, ["api.example.com:6443", "[fd00::1]:1", "[::1]"], /^[a-z0-9.:[\]-]+$/],
     ["cloud endpoints", parseCloudEndpoint, ["https://api.test/v1/", "http://127.0.0.1:1"], /^https?:\/\/[!-~]+$/],
+    ["one address", parseAddress, ["10.0.0.1", "FD00::1"], /^[\da-f.:]+$/],
+    ["token names", parseTokenName, ["ada@example.com"], /^[a-z0-9][a-z0-9._@+-]*$/],
+    ["manifests' URLs", parseSourceUrl, ["https://a.test/a.yaml?b=c", "http://[::1]/a"], /^https?:\/\/[!-~]+$/],
     ["member ids", readMemberId, ["2777639186554634659", "0x268c281fa4cb41a3"], /^\d{1,20}$/],
   ])("%s", async (_, read, samples, alphabet) => {
     for (const sample of samples) expect(read(sample)).toMatch(alphabet);

@@ -130,7 +130,10 @@ describe("a pool of workers in a kubeadm cluster", () => {
     await pool.run();
     pool.cluster.machines.cp1.dead = true;
     await pool.run();
-    const machine = await pool.cluster.add(pool.nameOf(1001), undefined, { token: pool.tokenOf(1001) });
+    const machine = await pool.cluster.add(pool.nameOf(1001), undefined, {
+      token: pool.tokenOf(1001),
+      providerID: "hcloud://1001",
+    });
     await machine.ask();
 
     await pool.run(10);

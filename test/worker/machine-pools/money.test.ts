@@ -43,6 +43,7 @@ describe.each(FLEET_CLOUDS)("on %s", (name) => {
     await pool.run(4);
     await pool.cluster.reconcile();
     pool.cloud.unlisted.clear();
+    await pool.run();
     await pool.settle(2);
 
     expect(pool.cloud.created.size).toBe(1);
@@ -162,7 +163,7 @@ it.each(["hetzner", "aws"])(
   },
 );
 
-it("on DigitalOcean, a droplet is found before its tags, and of two with one name the one that joined is kept", async () => {
+it("on DigitalOcean, a droplet is found before its tags, and of two with one name only one joins and is kept", async () => {
   const pool = await poolOn("digitalocean", { count: 1 });
   pool.cloud.areTagsLate = true;
   pool.cloud.unlisted.add(1001);
@@ -171,11 +172,13 @@ it("on DigitalOcean, a droplet is found before its tags, and of two with one nam
   expect(pool.cloud.billed().map(pool.nameOf)).toEqual(Array(2).fill(pool.nameOf(1001)));
 
   pool.cloud.unlisted.clear();
-  await pool.cluster.boot(pool.nameOf(1001), { token: pool.tokenOf(1001), providerID: "digitalocean://1001" });
+  const factsOf = (id) => ({ token: pool.tokenOf(id), providerID: `digitalocean://${id}` });
+  await expectProblem(pool.cluster.register(pool.nameOf(1001), factsOf(1001)), 403, "machine_unverified");
+  await pool.cluster.boot(pool.nameOf(1002), factsOf(1002));
   await pool.run();
 
-  expect(pool.cloud.billed()).toEqual([1001]);
-  expect(await pool.machines()).toMatchObject([{ providerID: "digitalocean://1001", state: "Running" }]);
+  expect(pool.cloud.billed()).toEqual([1002]);
+  expect(await pool.machines()).toMatchObject([{ providerID: "digitalocean://1002", state: "Running" }]);
 });
 
 it("a launch that the cloud accepted and then gave up shows the cloud's reason", async () => {

@@ -78,7 +78,7 @@ describe("the dashboard's sign-in", () => {
   it("answers a wrong token with 401, and does not repeat it", async () => {
     const { status, headers, text } = await postSignIn({ token: "mistyped" });
     expect([status, headers.get("set-cookie")]).toEqual([401, null]);
-    expect(text).toContain("neither the admin token nor the read-only token");
+    expect(text).toContain("neither an admin token nor a read token");
     expect(text).not.toContain("mistyped");
   });
 

@@ -33,7 +33,7 @@ describe("what a webhook is told", () => {
     cloud.machines.delete([...cloud.machines.keys()][0]);
     await passes(4, 125, [nodes[1]]);
 
-    const [{ id: _, ...removal }] = await cluster.events("NodeRemoved");
+    const [{ id: _, count: __, lastAt: ___, ...removal }] = await cluster.events("NodeRemoved");
     const command = "rollcall describe node n1 -c prod";
     expect(receiver.messages()).toMatchObject([
       { type: "events", cluster: "prod", groups: [{ reason: "NodeRemoved", count: 1, command, events: [removal] }] },

@@ -86,7 +86,7 @@ describe("pod CIDRs", () => {
   it.each([
     ["100.1.2.2/24", /host bits/, "10.244.0.0/24"],
     ["***HIDDEN***/25", /not a CIDR/, "10.244.0.0/24"],
-    ["10.0.0.0/8", /whole pod range/, "10.244.0.0/24"],
+    ["10.0.0.0/8", /wider than the \/24/, "10.244.0.0/24"],
     ["100.1.2.0/24", /outside/, "100.1.2.0/24"],
   ])("a node that comes with %s is flagged, and allocation carries on", async (stated, warning, block) => {
     const cluster = await createCluster({ podCIDRs: ["10.244.0.0/16"] });

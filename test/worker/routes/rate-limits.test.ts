@@ -44,7 +44,7 @@ describe("failed authentication", () => {
     await expectProblem(register("wrong", "2001:db8:0:1::1"), 401, "invalid_token");
   });
 
-  it("costs one query in all once it is limited", async () => {
+  it("costs two queries in all once it is limited", async () => {
     await flood();
     const before = usage.queries;
     for (let count = 0; count < 10; count++) {
@@ -53,7 +53,7 @@ describe("failed authentication", () => {
         await expectProblem(attempt(`rcn_${count}`), 429, "rate_limited");
       }
     }
-    expect(usage.queries - before).toBe(1);
+    expect(usage.queries - before).toBe(2);
   });
 
   it("by a stranger shuts out nobody else at the same address", async () => {

@@ -7,6 +7,7 @@ import { MARK, runs } from "../../support/hostile.ts";
 import { admin, advance, call, ok } from "../support/api.ts";
 import { standInCloud } from "../support/clouds.ts";
 import { CA_HASH, pretendCluster } from "../support/kubeadm.ts";
+import { meteredDatabase } from "../support/meter.ts";
 import { network } from "../support/network.ts";
 import { kubeadmConfig, nodeObject, workload } from "../support/objects.ts";
 import { requestsFor } from "../support/requests.ts";
@@ -96,25 +97,34 @@ function send({ method, path, requestBody }, request, options) {
   return call(method, `${filled}?${search}`, { ...options, raw: requestBody && write(request.body) });
 }
 
-it("no request gets a 500, and none of its text becomes SQL", async () => {
+/** Rollcall's own work, which an admin's request only brings forward. */
+const UNAUDITED = /\/(reconcile|join-requests)$/;
+
+it("no request gets a 500, none of its text becomes SQL, and an admin's first write has its audit entry", async () => {
   const { steward, samplesFor, bearers } = await createFixture();
   const statements = new Set();
-  const DB = {
-    prepare: (sql) => statements.add(sql) && env.DB.prepare(sql),
-    batch: (batch) => env.DB.batch(batch),
-  };
+  const writes = [];
+  const { DB } = meteredDatabase((sql) => {
+    statements.add(sql);
+    if (/^(insert|update|delete) /m.test(sql)) writes.push(sql);
+  }).bindings;
   const logged = vi.spyOn(console, "error").mockImplementation(() => {});
   const operations = await listOperations();
-  const served = new Set();
+  const [served, audited] = [new Set(), new Set()];
 
   for (const operation of operations) {
     const title = `${operation.method} ${operation.path}`;
     const [scheme = "adminToken"] = Object.keys(operation.security?.[0] ?? {});
     const samples = samplesFor(operation.path);
     const check = async (request) => {
+      writes.length = 0;
       const reply = await send(operation, request, { bearer: bearers[scheme], bindings: { DB } });
       expect(logged.mock.calls.splice(0), title).toEqual([]);
       expect(reply.status, `${title}: ${reply.text}`).toBeLessThan(500);
+      if (scheme === "adminToken" && writes.length > 0 && !UNAUDITED.test(title)) {
+        expect(writes[0], title).toContain('insert into "audit_entries"');
+        audited.add(title);
+      }
       if (reply.status < 400) served.add(title);
       else if (reply.body) expect(reply.body.detail, title).toMatch(/^\P{Cc}+$/u);
     };
@@ -134,4 +144,5 @@ it("no request gets a 500, and none of its text becomes SQL", async () => {
   // The requests got past the checks and to the database, or the above would say little.
   expect(served.size).toBeGreaterThan(operations.length * 0.6);
   expect(statements.size).toBeGreaterThan(80);
+  expect(audited.size).toBeGreaterThan(18);
 });

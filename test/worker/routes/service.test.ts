@@ -130,7 +130,7 @@ describe("the log", () => {
     const events = await cluster.events();
     expect(events.at(-1)).toMatchObject({ reason: "NodeRemoved", evidence: { cause: "Deleted" } });
     expect(lines().map((line) => JSON.parse(line))).toEqual(
-      events.map((event) => ({ level: "info", cluster: "prod", ...event })),
+      events.map(({ count: _, lastAt: __, ...event }) => ({ level: "info", cluster: "prod", ...event })),
     );
     for (const secret of ["\n", "hush-path", saved.secret, node.credential, cluster.tokens.worker]) {
       expect(lines().join()).not.toContain(secret);

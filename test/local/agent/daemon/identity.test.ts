@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { agentScript, faultyLink, machine, quickCluster, server } from "../../support/agent.ts";
+import { agentScript, faultyLink, machine, quickCluster, refusal, server } from "../../support/agent.ts";
 import { runToEnd } from "../../support/process.ts";
 
 async function worker(settings, clusterSettings) {
@@ -209,8 +209,7 @@ describe("the agent's identity", () => {
     host.start();
     await allReady(cluster, "w1");
 
-    link.answer = (path) =>
-      link.count("/register") === 1 && path === "/v1/heartbeat" && [401, '{"code":"unknown_node"}'];
+    link.answer = (path) => link.count("/register") === 1 && path === "/v1/heartbeat" && refusal(401, "unknown_node");
 
     await expect.poll(() => link.count("/register")).toBe(2);
     const [first, second] = link.requests

@@ -2,10 +2,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { residentWhileAsleep } from "../../../support/resident-memory.ts";
-import { faultyLink, machine, quickCluster } from "../../support/agent.ts";
+import { faultyLink, machine, quickCluster, refusal } from "../../support/agent.ts";
 import { scratchFolder } from "../../support/process.ts";
 
-const refusal = (status, code, seconds) => [status, JSON.stringify({ code }), { "retry-after": String(seconds) }];
+const putOff = (status, code, seconds) => refusal(status, code, { "retry-after": String(seconds) });
 
 /** The real agent, with a `sleep` that notes how long it was asked for, and for whom, and takes only this long. */
 async function agentWithNaps(policy, sleepSeconds, prepare = (_link, _cluster) => {}) {
@@ -44,7 +44,7 @@ describe("an agent whose server is overloaded", () => {
     [10, 3600, 7.5],
   ])("with an interval of %i s and Retry-After %i beats again at random, from %d s", async (interval, named, least) => {
     const { naps } = await agentWithNaps({ heartbeatSeconds: interval }, 0, (link) => {
-      link.answer = (path) => path === "/v1/heartbeat" && refusal(503, "busy", named);
+      link.answer = (path) => path === "/v1/heartbeat" && putOff(503, "busy", named);
     });
     const halves = (await naps(30)).map((wait) => Math.floor(((wait - least) / (interval - least)) * 2));
     expect(new Set(halves)).toEqual(new Set([0, 1]));
@@ -55,7 +55,7 @@ describe("an agent whose server is overloaded", () => {
     [429, "rate_limited"],
   ])("waits longer and longer to register after %i", async (status, code) => {
     const { naps } = await agentWithNaps({}, 0, (link) => {
-      link.answer = () => refusal(status, code, 5);
+      link.answer = () => putOff(status, code, 5);
     });
     const waits = await naps(30);
     expect(Math.min(...waits)).toBeGreaterThanOrEqual(5);
