@@ -42,12 +42,24 @@ async function deleteKeptNodes({ world, rollcall, watch }: Scene): Promise<void>
   }
 }
 
+/** A restored database never hears of a node that died before it had registered again, and leaves its member alone. */
+function removeForgottenMembers({ world, watch }: Scene, { halted }: PoolView): void {
+  const onRoll = [...watch.roll.values()].map(({ host }) => host);
+  for (const { etcd } of world.restore && halted ? world.clusters : []) {
+    const by = world.running.find((host) => etcd.serves(host));
+    for (const { id, host } of etcd.members) {
+      if (by && host.destroyed && !onRoll.includes(host) && halted?.includes(host.name)) etcd.remove(id, by);
+    }
+  }
+}
+
 async function actAsAdmin(scene: Scene, pool: PoolView): Promise<void> {
   const { world, rollcall, cloud, struck } = scene;
   const hostAt = (providerId: string | null) =>
     world.living.find(({ machine }) => cloud.providerId(machine.instance) === providerId);
   if ((pool.halted !== null && world.setup.pools === "kept") || pool.waiting?.includes("rollcall resume")) {
     world.count("admin resumed a pool");
+    removeForgottenMembers(scene, pool);
     await rollcall.admin("POST", `/machine-pools/${pool.name}/resume`);
   }
   for (const { name, state, providerID } of pool.machines) {
