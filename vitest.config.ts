@@ -12,7 +12,13 @@ const bindings = {
 
 export const inWorkerd = cloudflareTest({ wrangler: { configPath: "wrangler.toml" }, miniflare: { bindings } });
 
-export function workerProject(include: string[]) {
+/** They play hours of a pretend cluster's life, so they run with `npm run test:long`. */
+export const longStories = {
+  worker: ["test/worker/{backups,machine-pools,maintenance,rollouts}/*.test.ts"],
+  local: ["test/local/cli/cluster-file.test.ts"],
+};
+
+export function workerProject(include: string[], exclude: string[] = []) {
   return {
     plugins: [inWorkerd],
     test: {
@@ -20,18 +26,20 @@ export function workerProject(include: string[]) {
       // Loading the Worker again for each file takes as long as the tests. Each test starts with an empty database.
       isolate: false,
       include,
+      exclude,
       setupFiles: ["test/worker/support/setup.ts"],
       testTimeout: 120_000,
     },
   };
 }
 
-export function localProject(include: string[]) {
+export function localProject(include: string[], exclude: string[] = []) {
   return {
     test: {
       name: "local",
       isolate: false,
       include,
+      exclude,
       globalSetup: ["test/local/support/shared-server.ts"],
       testTimeout: 120_000,
       hookTimeout: 120_000,
@@ -44,6 +52,9 @@ export default defineConfig({
   test: {
     // The default leaves a core free, which on two cores doubles the time. The extra workers use what the others wait.
     maxWorkers: availableParallelism() + 2,
-    projects: [workerProject(["test/worker/**/*.test.ts"]), localProject(["test/local/**/*.test.ts"])],
+    projects: [
+      workerProject(["test/worker/**/*.test.ts"], longStories.worker),
+      localProject(["test/local/**/*.test.ts"], longStories.local),
+    ],
   },
 });
