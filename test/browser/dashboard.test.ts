@@ -39,7 +39,7 @@ const everyPage = () => [
 it("refuses a wrong token, signs in to the page that was asked for, and signs out", async () => {
   const url = `${awkward.page}/events`;
   const page = await signIn(browser, url, "mistyped");
-  expect(await page.getByRole("alert").innerText()).toContain("neither the admin token nor the read-only token");
+  expect(await page.getByRole("alert").innerText()).toContain("neither an admin token nor a read token");
   await submitToken(page, server.adminToken);
   expect(page.url()).toBe(url);
   expect(await page.evaluate(() => document.cookie)).toBe("");
