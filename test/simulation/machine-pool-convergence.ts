@@ -53,6 +53,13 @@ function removeForgottenMembers({ world, watch }: Scene, { halted }: PoolView): 
   }
 }
 
+/** An admin's deletion of nodes starts no recovery, so the admin who has deleted them orders it. */
+async function restoreAfterDeleting({ world, rollcall, watch }: Scene): Promise<void> {
+  const etcd = world.clusters.findLast(({ committedAt }) => committedAt !== undefined)?.etcd;
+  const isWaitedFor = etcd && !etcd.hasQuorum && etcd.members.some(({ host }) => watch.causes.get(host) === "Deleted");
+  if (world.setup.recovery && isWaitedFor) await rollcall.admin("POST", "/restores", { backup: "latest" });
+}
+
 async function actAsAdmin(scene: Scene, pool: PoolView): Promise<void> {
   const { world, rollcall, cloud, struck } = scene;
   const hostAt = (providerId: string | null) =>
@@ -110,6 +117,7 @@ export async function convergePools(scene: Scene, pools: Pools): Promise<void> {
     const { items } = await rollcall.insist<{ items: PoolView[] }>("GET", "/machine-pools");
     for (const pool of items) await actAsAdmin(scene, pool);
     await deleteKeptNodes(scene);
+    await restoreAfterDeleting(scene);
     const broken = new Set(world.machines.filter(isBroken).map(({ order }) => order?.name)).size;
     if (broken > MOST_BROKEN_MACHINES) {
       return world.violate("a broken image halts the pool with the old machines serving", `${broken} machines had it.`);
