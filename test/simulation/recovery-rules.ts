@@ -61,6 +61,12 @@ export const recoveryRules: Rule[] = [
     faults: ["most control-plane machines die"],
   },
   {
+    name: "A node votes from the end of its join",
+    edits: [edit("kubeadm/rules/admission", "memberId !== null && node.membership", "false")],
+    setup: automatic,
+    faults: ["an admin goes back in time", "most control-plane machines die"],
+  },
+  {
     name: "A stopped survivor is waited for",
     edits: [edit("backups/rules/automatic", "absent.length > 0", "false")],
     setup: automatic,

@@ -1,3 +1,4 @@
+import type { KubeadmNode } from "../../kubeadm/rules/state.ts";
 import { countVoters } from "../../kubeadm/rules/voters.ts";
 import { toTheSecond } from "../../rollouts/rules/planning.ts";
 import type { BackupFacts } from "./backup.ts";
@@ -9,9 +10,10 @@ import { startRestore } from "./progress.ts";
 
 function planFromBackup(facts: BackupFacts): RestorePlan | string {
   const { cluster, state, goodBackups, now } = facts;
-  const absent = countVoters(facts).others.filter(
-    (node) => !node || (node.removedAt === null && state.voters.some(({ nodeId }) => nodeId === node.id)),
-  );
+  // A join may have ended well without Rollcall's hearing of it.
+  const mayVote = (node: KubeadmNode): boolean =>
+    node.membership?.phase === "joining" || state.voters.some(({ nodeId }) => nodeId === node.id);
+  const absent = countVoters(facts).others.filter((node) => !node || (node.removedAt === null && mayVote(node)));
   if (absent.length > 0) {
     const names = absent.map((node) => node?.name ?? "a member of no known node").join(", ");
     return `${names} may have later data than any backup. Start its machine and agent, or delete its node.`;

@@ -13,6 +13,7 @@ import { joinLockOf, releaseLock, voidReport } from "./lock.ts";
 import { newMembership } from "./membership.ts";
 import { acquireLock, explain, preflight } from "./preflight.ts";
 import { type ControlPlane, joinedControlPlane, type KubeadmNode, nameOf } from "./state.ts";
+import { addVoter } from "./voters.ts";
 
 /** Long enough for the slowest join that the agent allows. */
 const TOKEN_MARGIN_MS = 15 * 60_000;
@@ -264,6 +265,7 @@ export function recordSuccess(controlPlane: ControlPlane, node: KubeadmNode, suc
   const membership =
     node.membership ?? newMembership("joined", success.alreadyMember ? [] : success.taints.map(formatTaint));
   const memberId = node.role === "control-plane" ? (success.memberId ?? membership.memberId) : null;
+  if (memberId !== null && node.membership) addVoter(controlPlane, { memberId, nodeId: node.id });
   node.membership = { ...membership, phase: "joined", memberId, resyncAt: now };
   node.isFenced = false;
   controlPlane.events.push({

@@ -20,6 +20,12 @@ export function rememberVoters({ state, nodes }: ControlPlane, members: EtcdMemb
   state.highestRevision = Math.max(state.highestRevision, ...members.map(({ status }) => status?.revision ?? 0));
 }
 
+/** As its join ends, since the others may die before the next report. */
+export function addVoter({ state }: ControlPlane, voter: Voter): void {
+  if (state.voters.length === 0 || state.voters.some(({ nodeId }) => nodeId === voter.nodeId)) return;
+  state.voters = [...state.voters.filter(({ memberId }) => memberId !== voter.memberId), voter];
+}
+
 /** As its removal is ordered, since that may be done with no report to follow. */
 export function forgetVoter({ state }: ControlPlane, memberId: string | undefined): void {
   state.voters = state.voters.filter((voter) => voter.memberId !== memberId);

@@ -2,6 +2,7 @@ import { env } from "cloudflare:workers";
 import { describe, expect, it } from "vitest";
 import { admin, ok } from "../support/api.ts";
 import { backedUpCluster } from "../support/backups.ts";
+import { CA_HASH } from "../support/kubeadm.ts";
 
 const THREE = ["cp1", "cp2", "cp3"];
 const automatic = { recovery: { automatic: true } };
@@ -74,6 +75,24 @@ describe("automatic recovery", () => {
     expect(await cluster.restores()).toMatchObject([
       { status: "completed", automatic: true, backup: null, node: "cp5" },
     ]);
+  });
+
+  it.each([
+    ["takes for the survivor", true, [{ backup: null, node: "cp2" }]],
+    ["waits for word of", false, []],
+  ])("%s a node that has joined since the last report", async (_, isHeard, restores) => {
+    const cluster = await backedUpCluster(["cp1"], automatic);
+    const newcomer = await cluster.add("cp2");
+    await cluster.untilTold(newcomer);
+    const { id } = cluster.addMember(newcomer);
+    cluster.lose("terminated", "cp1");
+    if (isHeard) await newcomer.ask({ outcome: "done", caHash: CA_HASH, memberId: id });
+
+    await cluster.pass(160);
+
+    expect(await cluster.restores()).toMatchObject(restores);
+    const holds = (await messagesOf(cluster, "RecoveryHeld")).join();
+    expect(holds.includes("cp2 may have later data")).toBe(!isHeard);
   });
 
   it("waits for a blank machine, and passes over a damaged backup", async () => {
