@@ -3,6 +3,7 @@
 declare_state undo undone
 
 KUBELET_CONFIG=/var/lib/kubelet/config.yaml
+SECONDS_BEFORE_KUBELET_RESTART=45
 
 # remember PATH...: as it is now, or that there is none. The first copy of a path is the one that counts.
 remember() {
@@ -46,6 +47,10 @@ roll_back() {
 # When the agent starts. A node that lost power under a bad setting comes back, even while Rollcall is down.
 undo_unfinished_change() {
   lock_kubeadm
-  if [ -d "$STATE_DIR/undo" ] && undo_changes; then log "the last change to this node was cut short, so the old files are back"; fi
+  if [ -d "$STATE_DIR/undo" ] && undo_changes; then
+    log "the last change to this node was cut short, so the old files are back"
+    # A kubelet whose manifest changes just as it starts may stop the one pod, and never start the other.
+    within "$SECONDS_BEFORE_KUBELET_RESTART" is_serving || systemctl try-restart kubelet.service
+  fi
   unlock_kubeadm
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { callAgent } from "../../support/agent.ts";
 import { callOnMachine } from "../../support/pretend-machine.ts";
+import { scratchFolder } from "../../support/process.ts";
 
 describe("a file of the settings", () => {
   it.each([
@@ -118,3 +119,15 @@ describe("a component's last lines", () => {
     expect(await lastLines([line], files)).toBe(`etcd said: Error: ${"[redacted] ".repeat(4)}RequestResponse`);
   });
 });
+
+it.each([
+  ["true", ""],
+  ["false", "try-restart kubelet.service\n"],
+])(
+  "once a change that was cut short is undone, the kubelet is restarted unless the node serves: %s",
+  async (serves, calls) => {
+    const code = `STATE_DIR=$1 SECONDS_BEFORE_KUBELET_RESTART=0; remember "$1/manifest"
+    is_serving() { ${serves}; }; systemctl() { echo "$*"; }; undo_unfinished_change`;
+    expect(await callAgent(code, scratchFolder())).toBe(calls);
+  },
+);
