@@ -10,9 +10,9 @@ const controlPlane = {
 
 describe("a node's certificates", () => {
   const PREPARE = `cd "$ROOT"; KUBE_DIR=etc KUBELET_CONF=etc/kubelet.conf KUBELET_PKI=none; mkdir -p "$KUBE_DIR/pki"
-    issue() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x -keyout /dev/null -days "$1" 2>/dev/null; }
-    embed() { echo "    client-certificate-data: $(issue "$1" | base64 -w0)" >"$KUBE_DIR/$2"; }
-    issue 3650 >"$KUBE_DIR/pki/ca.crt"; issue 30 >"$KUBE_DIR/pki/apiserver.crt"; embed 20 scheduler.conf; embed 10 kubelet.conf
+    certify() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x -keyout /dev/null -days "$1" 2>/dev/null; }
+    embed() { echo "    client-certificate-data: $(certify "$1" | base64 -w0)" >"$KUBE_DIR/$2"; }
+    certify 3650 >"$KUBE_DIR/pki/ca.crt"; certify 30 >"$KUBE_DIR/pki/apiserver.crt"; embed 20 scheduler.conf; embed 10 kubelet.conf
     echo damaged >"$KUBE_DIR/admin.conf"`;
   const read = async (code) => {
     const list = JSON.parse(
