@@ -7,6 +7,7 @@ import { limits } from "../../src/lib/limits.ts";
 import { launch } from "../local/support/launch.ts";
 import { serverCommand, urlOf } from "../local/support/server.ts";
 import { adminOf } from "../support/admin.ts";
+import { serveCloud } from "../support/cloud-server.ts";
 
 // workerd ends when its heap is full, which would fail every test from then on.
 
@@ -74,6 +75,64 @@ describe("under a heap of 128 MB, the largest that a limit allows works", () => 
   ])("a manifest of 8 MiB in %s", async (_, piece) => {
     const cluster = await newCluster({ bootstrap: "kubeadm" });
     await cluster.call("PUT", "/manifests/large", filling(limits.manifestBytes, piece));
+  });
+
+  it.each([
+    ["hetzner", (padding) => `{"servers":[],"more":[${padding}0]}`, (text) => `"${text}",`],
+    [
+      "aws",
+      (padding) => `<DescribeInstancesResponse><reservationSet/>${padding}</DescribeInstancesResponse>`,
+      (text) => `<a b="${text}"/>`,
+    ],
+  ])(
+    "a reply from %s with as many bytes and values as it may have, and one past either is refused",
+    async (name, wrap, value) => {
+      const [cluster, cloud] = [await newCluster(), await serveCloud(name)];
+      const save = async (values, bytes) => {
+        const piece = value("x".repeat(Math.floor(bytes / values) - value("").length));
+        cloud.intercept = () => new Response(wrap(piece.repeat(values)));
+        return (await cluster.request("PUT", "/providers/cloud", cloud.account())).json();
+      };
+      const [values, bytes] = [limits.cloudReplyValues - 10, limits.cloudReplyBytes - 200];
+      expect(await save(values, bytes)).toMatchObject({ name: "cloud" });
+      expect(await save(values + 11, bytes)).toMatchObject({ code: "cloud_unreachable" });
+      expect(await save(values, bytes + 2 * values)).toMatchObject({ code: "cloud_unreachable" });
+    },
+  );
+
+  it("a page of a report, and one more node is refused", async () => {
+    const cluster = await newCluster({ bootstrap: "kubeadm" });
+    const post = (bearer, path, body) =>
+      fetch(`${url}/v1/${path}`, {
+        method: "POST",
+        headers: { authorization: `Bearer ${bearer}` },
+        body: JSON.stringify(body),
+      }).then((reply) => reply.json());
+    const machine = { name: "cp1", nonce: randomUUID(), addresses: ["192.0.2.1"] };
+    const { credential } = await post(await cluster.token("control-plane"), "register", machine);
+    await post(credential, "join", { kubeadmVersion: "v1.34.3", kubeletVersion: "v1.34.3" });
+    await post(credential, "join", { outcome: "done", caHash: `sha256:${"c".repeat(64)}` });
+    const { tasks } = await post(credential, "heartbeat", { ready: true, apiserverReady: true, verbs: ["report"] });
+    const longLabels = Object.fromEntries(times(80, (n) => [`example.com/${"k".repeat(18)}-${n}`, "v".repeat(63)]));
+    const object = (n) => ({
+      name: `n${n}`,
+      uid: `u${n}`,
+      ready: true,
+      labels: longLabels,
+      podCidrs: [],
+      renewTime: "",
+      leaseSeconds: 40,
+    });
+    const send = (count) =>
+      post(credential, `tasks/${tasks[0].id}/nodes`, {
+        after: "",
+        through: null,
+        clusterTime: Date.now(),
+        nodes: times(count, object),
+      });
+
+    expect(await send(limits.pageSize + 1)).toMatchObject({ code: "invalid_request" });
+    expect(await send(limits.pageSize)).toEqual({ nodes: limits.pageSize });
   });
 });
 
