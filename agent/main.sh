@@ -33,6 +33,8 @@ AGENT_DIGEST='@DIGEST@'
 . ./daemon/apiservers.sh
 . ./daemon/floating.sh
 . ./daemon/heartbeat.sh
+. ./daemon/long-interval.sh
+. ./daemon/doorbell.sh
 . ./daemon/node-info.sh
 . ./daemon/service.sh
 . ./daemon/reinstall.sh

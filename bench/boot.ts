@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, it } from "vitest";
 import { eventually, kubeadmSettings, Lab, startMoto } from "../test/e2e/lab/index.ts";
 import { kubeadmCluster } from "../test/e2e/support/kubeadm-cluster.ts";
@@ -90,6 +91,28 @@ it("a worker, from the join line to Ready, beside a bare kubeadm join", async ()
   console.log(`difference ${(own - peer).toFixed(1)} s, ratio ${(own / peer).toFixed(2)}`);
 });
 
+it("a worker with the long interval: from an order to its delivery, and from its death to its silence", async () => {
+  const until = (what, check) => eventually(check, { what, timeout: 400_000, interval: 50 });
+  const token = await cluster.token("worker");
+  const hosts = await Promise.all([0, 1, 2, 3].map(async (index) => (await bootHost(`idle${index}`, 70 + index)).host));
+  for (const host of hosts) await rollcall.join(host, token);
+  for (const { name } of hosts) await eventually(async () => (await cluster.node(name))?.lease === "watched", { what: name, timeout: 400_000 });
+
+  const orderTo = ({ name }) => async () => {
+    await cluster.call("POST", `/nodes/${name}/retire`);
+    const isDelivered = ({ node, deliveredAt }) => node === name && deliveredAt !== null;
+    await until("the order", async () => (await cluster.call("GET", "/tasks")).items.some(isDelivered));
+  };
+  const deathOf = (host) => async () => {
+    await host.terminate();
+    await eventually(async () => (await cluster.node(host.name)).status === "Unknown", { what: "silence", timeout: 400_000, interval: 500 });
+  };
+  report("order to delivery", [await secondsFor(orderTo(hosts[0])), await secondsFor(orderTo(hosts[1]))]);
+  report("death to silence", await Promise.all(hosts.slice(2).map((host, index) => sleep(index * 30_000).then(() => secondsFor(deathOf(host))))));
+  for (const { name } of hosts.slice(2)) await cluster.call("DELETE", `/nodes/${name}`);
+  for (const host of hosts.slice(0, 2)) await host.terminate();
+});
+
 it("a control-plane node, from the kill to its replacement being Ready", async () => {
   const token = await cluster.token("control-plane");
   const runs = [];
@@ -101,7 +124,10 @@ it("a control-plane node, from the kill to its replacement being Ready", async (
       const { host, instance } = await bootHost(`cp${index}`, 10 + index);
       await Promise.all([untilReady(host.name, instance.providerID), rollcall.join(host, token)]);
     };
+    const killedAt = Date.now();
     runs.push(await secondsFor(replace));
+    const steps = (await cluster.call("GET", "/events?limit=30")).items.filter(({ at }) => Date.parse(at) > killedAt).reverse();
+    console.log(steps.map(({ at, reason }) => `${((Date.parse(at) - killedAt) / 1000).toFixed(1)} s ${reason}`).join(", "));
     await eventually(async () => (await cluster.node(`cp${index}`)).status === "Ready", {
       what: "the join to be reported",
     });

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { limits } from "../src/lib/limits.ts";
 import { nodeCredential } from "../src/lib/secrets/bearer.ts";
 import { openKeyring } from "../src/lib/secrets/keyring.ts";
 import { populate } from "../test/support/fleet.ts";
@@ -10,6 +12,8 @@ import { table } from "./support/table.ts";
 const NODES = 5000;
 const ROUNDS = 3;
 const ROUND_MS = 4000;
+const PACED_MS = 8000;
+const INTERVAL_MS = 30_000;
 
 interface Contender {
   title: string;
@@ -60,6 +64,33 @@ async function round({ beat, cpuMs }: Contender) {
   return { latencies, rate: (latencies.length * 1000) / (performance.now() - start), cpuMs: cpuMs() - cpuBefore };
 }
 
+/** Each node beats every 30 s, at random times. The server is mostly idle, so what counts is the CPU that a beat takes. */
+async function atRealPace({ beat, cpuMs }: Contender, nodes: number) {
+  const [cpuBefore, start] = [cpuMs(), performance.now()];
+  const calls: Promise<number>[] = [];
+  for (let dueAt = 0; dueAt < PACED_MS; dueAt -= (Math.log(1 - Math.random()) * INTERVAL_MS) / nodes) {
+    await sleep(start + dueAt - performance.now());
+    const sentAt = performance.now();
+    calls.push(beat(calls.length % NODES).then(() => performance.now() - sentAt));
+  }
+  const latencies = await Promise.all(calls);
+  return { latencies, cpuEach: (cpuMs() - cpuBefore) / latencies.length };
+}
+
+async function paced(contenders: Contender[]): Promise<string> {
+  const rows = [];
+  for (const nodes of [1000, NODES]) {
+    let peerCpu: number | undefined;
+    for (const contender of contenders) {
+      const { latencies, cpuEach } = await atRealPace(contender, nodes);
+      peerCpu ??= cpuEach;
+      const timing = { "p50, ms": percentile(latencies, 50), "p99, ms": percentile(latencies, 99) };
+      rows.push({ Nodes: nodes, Server: contender.title, ...timing, "CPU each, ms": cpuEach, Ratio: peerCpu / cpuEach });
+    }
+  }
+  return table("Heartbeats at real arrival times", rows);
+}
+
 export async function heartbeats(scratch: string): Promise<string> {
   const [peer, grouped, direct] = await Promise.all([
     startApiserver(scratch, NODES),
@@ -80,6 +111,8 @@ export async function heartbeats(scratch: string): Promise<string> {
       if (turn > 0) rounds[index]?.push(result);
     }
   }
+  await sleep(limits.crowd.seconds * 1000);
+  const atPace = await paced(contenders.slice(0, 2));
   await Promise.all([peer.stop(), grouped.stop(), direct.stop()]);
 
   const rates = rounds.map((results) => results.map(({ rate }) => Math.round(rate)));
@@ -96,5 +129,5 @@ export async function heartbeats(scratch: string): Promise<string> {
       "CPU each, ms": results.reduce((sum, { cpuMs }) => sum + cpuMs, 0) / latencies.length,
     };
   });
-  return table(`Heartbeats of ${NODES} nodes over ${CONNECTIONS} connections`, rows);
+  return table(`Heartbeats of ${NODES} nodes over ${CONNECTIONS} connections`, rows).concat("\n", atPace);
 }

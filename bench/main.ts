@@ -1,3 +1,6 @@
+import { cold } from "./cold.ts";
+import { joins } from "./joins.ts";
+import { labels } from "./labels.ts";
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
@@ -16,7 +19,7 @@ async function counts(): Promise<string> {
   return stdout.match(/^### .*\n\n(\|.*\n)+/gm)?.join("\n") ?? stdout;
 }
 
-const parts = new Map(Object.entries({ heartbeats, registrations, neighbours, reconcile, counts, agent }));
+const parts = new Map(Object.entries({ counts, heartbeats, registrations, joins, labels, cold, neighbours, reconcile, agent }));
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...parts.keys()];
 const unknown = chosen.find((name) => !parts.has(name));

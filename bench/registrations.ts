@@ -1,45 +1,59 @@
-import { connect, drive, mean } from "./support/load.ts";
+import { startApiserver } from "./support/apiserver.ts";
+import { CONNECTIONS, connect, drive, percentile } from "./support/load.ts";
+import { createNodeObject } from "./support/node-objects.ts";
 import { register, startRollcall } from "./support/rollcall.ts";
-import { type Cell, table } from "./support/table.ts";
+import { table } from "./support/table.ts";
 
 const NODES = 5000;
-const SAMPLE = 500;
+const ROUNDS = 4;
+const PER_ROUND = NODES / ROUNDS;
 const SETTINGS = { podCIDRs: ["10.0.0.0/11"] };
+
+/** All are /24 and aligned, so two overlap only if they are the same. */
+function checkDistinct(blocks: string[]): void {
+  const distinct = new Set(blocks.filter((block) => /^10\.\d+\.\d+\.0\/24$/.test(block))).size;
+  if (distinct !== NODES) throw new Error(`${NODES} nodes got ${distinct} distinct blocks.`);
+}
+
+async function timed(count: number, work: (index: number) => Promise<unknown>, connections = CONNECTIONS) {
+  const start = performance.now();
+  const latencies = await drive((index) => index < count, work, connections);
+  return { latencies, rate: Math.round((count * 1000) / (performance.now() - start)) };
+}
 
 /** All come from one address with one token, under the rate limits of wrangler.toml. A refusal ends the benchmark. */
 export async function registrations(scratch: string): Promise<string> {
-  const rollcall = await startRollcall(scratch);
+  const [peer, rollcall] = await Promise.all([startApiserver(scratch, NODES), startRollcall(scratch)]);
+  const token = await rollcall.createCluster("pooled", SETTINGS);
+  const blocks: string[] = [];
+  const contenders = [
+    { title: `${peer.title}: Node creations`, add: (node: number) => createNodeObject(peer, node) },
+    { title: "Rollcall", add: async (node: number) => blocks.push(...(await register(rollcall.client, token, node)).podCIDRs) },
+  ].map((contender) => ({ ...contender, rounds: [] as Awaited<ReturnType<typeof timed>>[] }));
 
-  async function burst(cluster: string, nodes: number, connections: number): Promise<Record<string, Cell>> {
-    const token = await rollcall.createCluster(cluster, SETTINGS);
-    const client = connect(rollcall.url, { connections });
-    const blocks: string[] = [];
-    const start = performance.now();
-    const latencies = await drive(
-      (node) => node < nodes,
-      async (node) => blocks.push(...(await register(client, token, node)).podCIDRs),
-      connections,
-    );
-    const seconds = (performance.now() - start) / 1000;
-    await client.close();
-
-    // All are /24 and aligned, so two overlap only if they are the same.
-    const distinct = new Set(blocks.filter((block) => /^10\.\d+\.\d+\.0\/24$/.test(block))).size;
-    if (distinct !== nodes) throw new Error(`${nodes} nodes got ${distinct} distinct blocks.`);
-    const [first, last] = [mean(latencies.slice(0, SAMPLE)), mean(latencies.slice(-SAMPLE))];
-    return {
-      Connections: connections,
-      Seconds: seconds,
-      "Distinct blocks": distinct,
-      "First 500, mean ms": first,
-      "Last 500, mean ms": last,
-      Ratio: last / first,
-    };
+  // They take turns, so that a change in the machine's load falls on both. The first turn only warms up.
+  for (let turn = 0; turn < ROUNDS; turn++) {
+    for (const { add, rounds } of contenders) {
+      const round = await timed(PER_ROUND, (index) => add(turn * PER_ROUND + index));
+      if (turn > 0) rounds.push(round);
+    }
   }
+  checkDistinct(blocks.splice(0));
+  await peer.stop();
 
-  // Cold code would slow the first 500, and flatter the ratio.
-  await burst("warm-up", SAMPLE, 64);
-  const rows = [await burst("pooled", NODES, 64), await burst("all-at-once", NODES, NODES)];
-  await rollcall.stop();
-  return table(`${NODES} registrations, with pod CIDRs`, rows);
+  const crowd = { token: await rollcall.createCluster("all-at-once", SETTINGS), client: connect(rollcall.url, { connections: NODES }) };
+  const atOnce = await timed(NODES, async (node) => blocks.push(...(await register(crowd.client, crowd.token, node)).podCIDRs), NODES);
+  checkDistinct(blocks);
+  await Promise.all([crowd.client.close(), rollcall.stop()]);
+
+  const results = [...contenders, { title: `Rollcall, ${NODES} connections at once`, rounds: [atOnce] }];
+  const medians = results.map(({ rounds }) => percentile(rounds.map(({ rate }) => rate), 50));
+  const rows = results.map(({ title, rounds }, index) => ({
+    Server: title,
+    "Per second": medians[index] ?? 0,
+    Rounds: rounds.map(({ rate }) => rate).join(", "),
+    Ratio: (medians[index] ?? 0) / (medians[0] ?? 0),
+    "p99, ms": percentile(rounds.flatMap(({ latencies }) => latencies), 99),
+  }));
+  return table(`${NODES} registrations with pod CIDRs, over ${CONNECTIONS} connections`, rows);
 }

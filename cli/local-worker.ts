@@ -14,7 +14,7 @@ interface Module {
 }
 
 /** The bundle that `wrangler deploy` would upload, entry point first. */
-async function buildWorker(): Promise<Module[]> {
+export async function buildWorker(): Promise<Module[]> {
   const folder = await mkdtemp(join(tmpdir(), "rollcall-build-"));
   try {
     await wrangler("deploy", "--dry-run", "--outdir", folder);

@@ -34,6 +34,10 @@ export function duration(text: string): number {
   throw new InvalidArgumentError("Use a duration with its unit, such as 90s, 1h30m or 7d.");
 }
 
+export function durationOrZero(text: string): number {
+  return /^0[smhd]?$/.test(text) ? 0 : duration(text);
+}
+
 /** `[DAYS] START-END ZONE`, or nothing. The server checks each part. */
 export function timeWindow(text: string): object | "" {
   const words = text.trim().replace(/ *([,-]) */g, "$1");

@@ -1,13 +1,13 @@
-import { reconcilers, runCron } from "./cron/index.ts";
-import { openServices } from "./db/services.ts";
+import { type CronEnv, fanOut } from "./cron/fan-out.ts";
+import { reconcilers } from "./cron/index.ts";
 import { createApp } from "./routes/index.ts";
 import type { Bindings } from "./routes/router.ts";
 
+export { ClusterReconciler } from "./cron/object.ts";
+export { Doorbells } from "./nodes/doorbell/object.ts";
 export { HeartbeatWriter } from "./nodes/group-commit/writer.ts";
 
 export default {
   fetch: createApp(reconcilers).fetch,
-  async scheduled(controller, env): Promise<void> {
-    await runCron(await openServices(env), controller.cron);
-  },
-} satisfies ExportedHandler<Bindings>;
+  scheduled: (controller, env): Promise<void> => fanOut(env, controller.cron),
+} satisfies ExportedHandler<Bindings & CronEnv>;

@@ -1,6 +1,10 @@
 MAX_CHECK_SECONDS=3
 # Until Rollcall has said.
 INTERVAL=10
+# Set while Rollcall allows the long interval, and while it has told it. INTERVAL is then the time between checks.
+CHECK_SECONDS='' LONG_SECONDS=''
+# In a row.
+GOOD_BEATS=0
 
 # A check that hangs must not make the node miss its heartbeat.
 check_seconds() {
@@ -40,13 +44,21 @@ boolean() {
   if "$@"; then echo true; else echo false; fi
 }
 
-# heartbeat_body ADDRESSES
-heartbeat_body() {
-  printf '{"ready":%s,"apiserverReady":%s,"apiserverPort":%s,"addresses":%s,' \
+# heartbeat_facts ADDRESSES: the fields that every heartbeat has.
+heartbeat_facts() {
+  printf '"ready":%s,"apiserverReady":%s,"apiserverPort":%s,"addresses":%s,' \
     "$(boolean is_node_ready)" "$IS_APISERVER_READY" "$APISERVER_PORT" "$(json_list "$1")"
-  [ -z "${NODE_INFO_DUE:-}" ] || printf '"nodeInfo":%s,' "$NODE_INFO_DUE"
-  printf '"kubeletVersion":"%s","agentVersion":"%s","member":%s,"verbs":%s}' \
+  if may_rest_long; then printf '"leaseFresh":true,'; fi
+  if is_waiting_long; then printf '"waitsToJoin":true,'; fi
+  printf '"kubeletVersion":"%s","agentVersion":"%s","member":%s,"verbs":%s' \
     "$KUBELET_VERSION" "$AGENT_VERSION" "$(boolean is_member)" "$(json_list "$(known_verbs)")"
+}
+
+# note_interval SECONDS
+note_interval() {
+  INTERVAL=$1 LONG_SECONDS='' CHECK_SECONDS=$(reply checkSeconds)
+  is_number "$CHECK_SECONDS" && [ "$CHECK_SECONDS" -gt 0 ] || CHECK_SECONDS=''
+  if [ -n "$CHECK_SECONDS" ] && [ "$CHECK_SECONDS" -lt "$1" ]; then INTERVAL=$CHECK_SECONDS LONG_SECONDS=$1; fi
 }
 
 send_heartbeat() {
@@ -54,13 +66,14 @@ send_heartbeat() {
   addresses=$(node_addresses)
   IS_APISERVER_READY=$(boolean is_apiserver_ready "${addresses%%,*}")
   refresh_node_info
-  as_node /v1/heartbeat "$(heartbeat_body "$addresses")" || return 1
+  FACTS_SENT=$(heartbeat_facts "$addresses")
+  as_node /v1/heartbeat "{$FACTS_SENT${NODE_INFO_DUE:+,\"nodeInfo\":$NODE_INFO_DUE}}" || return 1
   interval=$(reply heartbeatSeconds)
   if ! is_number "$interval" || [ "$interval" = 0 ] || ! is_number "$(reply apiserversVersion)"; then
     unreadable_reply
     return
   fi
-  INTERVAL=$interval
+  note_interval "$interval"
   age_node_info
   update_registration bootstrap "$(reply bootstrap)"
   case $(reply role) in worker | control-plane) update_registration role "$(reply role)" ;; esac
@@ -100,6 +113,24 @@ beat_now() {
   kill -USR1 $$
 }
 
+# rest IS_FIRST_BEAT: until the next heartbeat is due.
+rest() {
+  local soon
+  soon=$(reply soonSeconds)
+  if $HAS_NEWS; then
+    return
+  elif [ -n "$LONG_SECONDS" ]; then
+    rest_long "$(reply apiserversVersion)"
+  elif is_number "$soon" && [ "$soon" -gt 0 ] && [ "$soon" -lt "$INTERVAL" ]; then
+    nap $((soon * 1000))
+  elif $1; then
+    # A random phase, so that machines that booted together do not beat together.
+    nap "$(random_below $((INTERVAL * 1000)))"
+  else
+    nap $((INTERVAL * 1000))
+  fi
+}
+
 heartbeat_forever() {
   local failures=0 is_first=true
   INTERVAL=$(stored registration heartbeatSeconds)
@@ -109,11 +140,11 @@ heartbeat_forever() {
   while :; do
     HAS_NEWS=false
     if ! send_heartbeat; then
-      failures=$((failures + 1))
+      failures=$((failures + 1)) GOOD_BEATS=0
       heartbeat_failed "$failures"
       continue
     fi
-    failures=0
+    failures=0 GOOD_BEATS=$((GOOD_BEATS + 1))
     stop_complaining
     after_heartbeat_epoch
     after_heartbeat_follow "$(reply apiserversVersion)" "$is_first"
@@ -123,8 +154,8 @@ heartbeat_forever() {
     after_heartbeat_tasks
     start_upkeep
     if $HAS_NEWS; then continue; fi
-    # A random phase, so that machines that booted together do not beat together.
-    if $is_first; then nap "$(random_below $((INTERVAL * 1000)))"; else nap $((INTERVAL * 1000)); fi
+    after_heartbeat_doorbell
+    rest "$is_first"
     is_first=false
   done
 }

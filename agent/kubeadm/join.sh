@@ -1,10 +1,11 @@
 # Brings the node into a kubeadm cluster, from wherever the last agent left off.
 
-declare_state progress
+declare_state progress outlook
 
 RECOVERY_SECONDS=30
 # Waits are short while a cluster boots. After this many, the wait is for something slow.
 EAGER_WAITS=100
+LONGEST_WAIT_SECONDS=600
 
 # say TEXT: logs it once however often it repeats, and keeps it for `status`.
 say() {
@@ -31,6 +32,23 @@ has_wrong_version() {
   [ -n "$(required kubernetesVersion)" ] && [ "$(machine_kubelet_version)" != "$(required kubernetesVersion)" ]
 }
 
+# While the file `outlook` exists, heartbeats keep in it a digest of what Rollcall would answer.
+is_waiting_long() {
+  [ -e "$STATE_DIR/outlook" ]
+}
+
+# Until that changes. A Rollcall that tells none is asked every 30 s.
+wait_long() {
+  local outlook waited=0
+  is_waiting_long || store outlook ''
+  outlook=$(stored outlook digest)
+  while [ "$(stored outlook digest)" = "$outlook" ] && [ "$waited" -lt "$LONGEST_WAIT_SECONDS" ] && ! is_member; do
+    [ -n "$outlook" ] || [ "$waited" -lt 30 ] || break
+    nap 5000
+    waited=$((waited + 5))
+  done
+}
+
 ask_to_join() {
   local action
   if [ "$WAITS" = 0 ] || [ "$WAITS" -gt "$EAGER_WAITS" ]; then
@@ -46,7 +64,7 @@ ask_to_join() {
       say "waiting to join: $(reply reason)"
       [ -z "$MISSING" ] || return 1
       WAITS=$((WAITS + 1))
-      nap $((1000 + $(backoff_ms 9 $((WAITS <= EAGER_WAITS ? 2 : 30)))))
+      [ "$WAITS" -gt "$EAGER_WAITS" ] || nap $((1000 + $(backoff_ms 9 2)))
       ;;
   esac
 }
@@ -54,6 +72,7 @@ ask_to_join() {
 attempt() {
   local error
   WAITS=0
+  rm -f "$STATE_DIR/outlook"
   say "running kubeadm $1"
   if ! error=$(stage_attempt "$1" 2>&1); then
     report_failure setup "$error"
@@ -171,10 +190,12 @@ join_cluster() {
     take_next_step
     status=$?
     unlock_kubeadm
+    if [ "$status" = 0 ] && [ "$WAITS" -gt "$EAGER_WAITS" ] && ! $IS_SETTLED; then wait_long; fi
     [ "$status" != 0 ] || continue
     failures=$((failures + 1)) WAITS=0
     nap "$(retry_delay_ms "$failures" 120)"
   done
+  rm -f "$STATE_DIR/outlook"
   if is_joined && [ -e "$KUBELET_CONF" ]; then beat_now; fi
 }
 
@@ -188,6 +209,7 @@ is_member() {
 }
 
 after_heartbeat_join() {
+  if is_waiting_long && ! holds "$STATE_DIR/outlook" "digest=$(reply joinOutlook)"; then store outlook "digest=$(reply joinOutlook)"; fi
   [ "$(reply bootstrap)" = kubeadm ] || return 0
   is_in_state reset && return
   # A copy registers as a new node, which has not joined. So an admin has said that this machine is the node itself.

@@ -4,12 +4,14 @@ declare_state problem
 MAX_REPLY_BYTES=4194304
 MAX_DOWNLOAD_BYTES=16777216
 MAX_PROBLEM_BYTES=4096
+# `exec`, in a process that is to become curl.
+LAUNCHER=''
 
 rollcall_curl() {
   local path="$1"
   shift
   # -q first: a .curlrc could follow redirects or change the output.
-  through_http_proxy curl -q --silent --show-error --globoff --connect-timeout 10 ${ROLLCALL_PROXY:+--proxy "$ROLLCALL_PROXY"} \
+  through_http_proxy ${LAUNCHER:+"$LAUNCHER"} curl -q --silent --show-error --globoff --connect-timeout 10 ${ROLLCALL_PROXY:+--proxy "$ROLLCALL_PROXY"} \
     --user-agent "rollcall-agent/$AGENT_VERSION" "$@" --url "${ROLLCALL_URL%/}$path" 9>&-
 }
 

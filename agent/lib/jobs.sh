@@ -14,10 +14,14 @@ forget_ended_jobs() {
   JOBS=$running
 }
 
+is_job_running() {
+  forget_ended_jobs
+  case "$JOBS" in *" $1="*) ;; *) return 1 ;; esac
+}
+
 # start_job FUNCTION [ARGUMENT...]: unless it is running already.
 start_job() {
-  forget_ended_jobs
-  case "$JOBS" in *" $1="*) return ;; esac
+  ! is_job_running "$1" || return 0
   be_job "$@" &
   JOBS="$JOBS $1=$!"
 }

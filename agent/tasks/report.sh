@@ -53,10 +53,10 @@ report_leaders() {
 # write_pages FOLDER SECONDS: turns the files `leases` and `nodes` into `page.1`, `page.2`, ... and prints how many.
 # Kubernetes allows no quote or semicolon in any of these fields.
 write_pages() {
-  sort -t';' -k1,1 "$1/nodes" | FOLDER=$1 awk -F';' -v now="$2" -v size="$NODES_PER_PAGE" '
+  sort -t';' -k1,1 "$1/nodes" | FOLDER=$1 awk -F';' -v now="$2" -v size="$NODES_PER_PAGE" -v steward="$(stored registration name)" '
     function flush(through,    file) {
       file = ENVIRON["FOLDER"] "/page." ++pages
-      print "{\"after\":\"" after "\",\"through\":" through ",\"clusterTime\":" now "000,\"nodes\":[" substr(list, 2) "]}" >file
+      print "{\"after\":\"" after "\",\"through\":" through ",\"clusterTime\":" now "000,\"stewardRenewTime\":\"" renewed[steward] "\",\"nodes\":[" substr(list, 2) "]}" >file
       close(file)
       after = name; list = ""; count = 0
     }

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { connect } from "./load.ts";
 import { start } from "./processes.ts";
 
@@ -20,7 +20,8 @@ const versionOf = (program: string): string =>
   /\d+\.\d+\.\d+/.exec(String(execFileSync(program, ["--version"])))?.[0] ?? "";
 
 /** One kube-apiserver and one etcd on loopback. `tokens[n]` speaks for the kubelet of node-n. */
-export async function startApiserver(folder: string, nodes: number) {
+export async function startApiserver(scratch: string, nodes: number) {
+  const folder = mkdtempSync(join(scratch, "peer-"));
   const installed = execFileSync("bench/install-peer", { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
   const [apiserverProgram = "", etcdProgram = ""] = installed.split("\n");
   const [port, etcdPort, peerPort] = await freePorts(3);
@@ -28,11 +29,12 @@ export async function startApiserver(folder: string, nodes: number) {
 
   const tokens = Array.from({ length: nodes }, () => randomUUID());
   const users = tokens.map((token, index) => `${token},system:node:node-${index},${index},system:nodes\n`);
+  const adminToken = randomUUID();
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const tokenFile = join(folder, "tokens.csv");
   const keyFile = join(folder, "sa.key");
   const certificate = join(folder, "apiserver.crt");
-  writeFileSync(tokenFile, users.join(""));
+  writeFileSync(tokenFile, `${users.join("")}${adminToken},admin,admin,system:masters\n`);
   writeFileSync(keyFile, privateKey.export({ type: "sec1", format: "pem" }));
 
   const etcd = start([
@@ -76,6 +78,8 @@ export async function startApiserver(folder: string, nodes: number) {
     title: `kube-apiserver ${versionOf(apiserverProgram)}, etcd ${versionOf(etcdProgram)}`,
     client,
     tokens,
+    admin: { url: `https://127.0.0.1:${port}`, certificate, token: adminToken },
+    kubectl: join(dirname(apiserverProgram), "kubectl"),
     cpuMs: () => apiserver.cpuMs() + etcd.cpuMs(),
     stop: () => Promise.all([client.close(), apiserver.stop(), etcd.stop()]),
   };

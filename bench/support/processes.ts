@@ -18,6 +18,9 @@ export function procFile(pid: number | string, name: string): string {
 const statOf = (pid: number | string): number[] =>
   (procFile(pid, "stat").split(") ").at(-1) ?? "").split(" ").map(Number);
 
+/** To the nanosecond, where `stat` counts in ticks. */
+export const mainThreadMs = (pid: number | string): number => Number(procFile(pid, "schedstat").split(" ")[0]) / 1e6;
+
 const groups = new Set<number>();
 
 function killGroup(group: number): void {

@@ -5,6 +5,20 @@ import { DatabaseSync } from "node:sqlite";
 import { type Client, connect } from "./load.ts";
 import { start } from "./processes.ts";
 
+export function adminCalls(client: Client, adminToken: string) {
+  async function admin(method: string, path: string, body?: object) {
+    const headers = { authorization: `Bearer ${adminToken}` };
+    const reply = await client.send({ method, path: `/v1/clusters/${path}`, headers, body: JSON.stringify(body) });
+    return JSON.parse(String(reply));
+  }
+  /** Returns a worker token. */
+  async function createCluster(name: string, settings: object = {}): Promise<string> {
+    await admin("PUT", name, settings);
+    return (await admin("POST", `${name}/tokens`, { role: "worker" })).token;
+  }
+  return { admin, createCluster };
+}
+
 /** The server that `npm start` runs, on a new database under `scratch`. */
 export async function startRollcall(scratch: string, env = {}, script = "cli/serve.ts") {
   const stateDir = mkdtempSync(join(scratch, "rollcall-"));
@@ -15,27 +29,16 @@ export async function startRollcall(scratch: string, env = {}, script = "cli/ser
   const url = await server.until(() => /serving at (\S+)/.exec(server.output())?.[1]);
   const client = connect(url);
 
-  async function admin(method: string, path: string, body?: object) {
-    const headers = { authorization: `Bearer ${adminToken}` };
-    const reply = await client.send({ method, path: `/v1/clusters/${path}`, headers, body: JSON.stringify(body) });
-    return JSON.parse(String(reply));
-  }
-
   return {
     ...server,
     url,
     secret,
     client,
-    admin,
+    ...adminCalls(client, adminToken),
     /** The file behind the local D1, opened as `wrangler d1 execute --local` opens it: beside the running server. */
     openDatabase() {
       const [file = ""] = globSync(join(stateDir, "v3/d1/*/[0-9a-f]*.sqlite"));
       return new DatabaseSync(file, { timeout: 10_000 });
-    },
-    /** Returns a worker token. */
-    async createCluster(name: string, settings: object = {}): Promise<string> {
-      await admin("PUT", name, settings);
-      return (await admin("POST", `${name}/tokens`, { role: "worker" })).token;
     },
     async stop() {
       await client.close();
@@ -48,6 +51,11 @@ export type Rollcall = Awaited<ReturnType<typeof startRollcall>>;
 
 export const addressOf = (index: number): string => `172.16.${index >> 8}.${index & 255}`;
 
+export async function asNode(client: Client, credential: string, path: string, body: object) {
+  const headers = { authorization: `Bearer ${credential}`, "content-type": "application/json" };
+  return JSON.parse(String(await client.send({ method: "POST", path, headers, body: JSON.stringify(body) })));
+}
+
 export async function register(client: Client, token: string, index: number, more: object = {}) {
   const registerRequest = {
     name: `node-${index}`,
@@ -56,12 +64,5 @@ export async function register(client: Client, token: string, index: number, mor
     providerID: `hcloud://${index + 1}`,
     ...more,
   };
-  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  const reply = await client.send({
-    method: "POST",
-    path: "/v1/register",
-    headers,
-    body: JSON.stringify(registerRequest),
-  });
-  return JSON.parse(String(reply)) as { credential: string; podCIDRs: string[] };
+  return (await asNode(client, token, "/v1/register", registerRequest)) as { credential: string; podCIDRs: string[] };
 }

@@ -21,6 +21,9 @@ function facts(node: Node): Line[] {
     Cordon: cordonOf(node),
     Progress: node.progress ?? undefined,
     "Last seen": moment(node.lastSeen),
+    "Calls every": node.heartbeatSeconds
+      ? `${node.heartbeatSeconds} s${node.lease ? `, and its Lease is ${node.lease}` : ""}`
+      : undefined,
     Registered: [moment(node.registeredAt), ...origin].filter(Boolean).join(" "),
     Addresses: node.addresses,
     "Pod CIDRs": node.podCIDRs,

@@ -6,7 +6,7 @@ import { type Fields, overlay, readCredentials } from "../input.ts";
 import { withContents } from "../kubeadm/contents.ts";
 import { clusterSettingsOf, type FileSettings } from "../kubeadm/files.ts";
 import { keepKubeadm } from "../kubeadm/merge.ts";
-import { commaList, duration, once, orCleared, timeWindow, wholeNumber } from "../options.ts";
+import { commaList, duration, durationOrZero, once, orCleared, timeWindow, wholeNumber } from "../options.ts";
 import type { Io } from "../output/terminal.ts";
 import { backupPolicyForm, protectionAdvice } from "./backups.ts";
 import { type Kind, kinds } from "./kinds.ts";
@@ -82,6 +82,11 @@ export const clusterForm: Form = {
       .option("--no-automatic-recovery", "wait for `rollcall restore`, which is the default")
       .option("--max-backup-age <duration>", "the oldest backup that automatic recovery uses", duration)
       .option("--heartbeat <duration>", "how often nodes call", duration)
+      .option(
+        "--long-heartbeat <duration>",
+        "how often a worker calls while its Lease is fresh; 0 turns that off",
+        durationOrZero,
+      )
       .option("--missed-beats <count>", "how many make a node silent", wholeNumber(1))
       .option("--gone-after <duration>", "the gap between two lookups that confirm an absence", duration)
       .option("--cidr-cooldown <duration>", "how long a freed block rests", duration),
@@ -108,6 +113,7 @@ export const clusterForm: Form = {
       kubeadm: kubernetesVersion && overlay(Object(base.kubeadm), { clusterConfiguration: { kubernetesVersion } }),
       policy: {
         heartbeatSeconds: flags.heartbeat,
+        longHeartbeatSeconds: flags.longHeartbeat,
         missedBeats: flags.missedBeats,
         goneAfterSeconds: flags.goneAfter,
         cidrCooldownSeconds: flags.cidrCooldown,

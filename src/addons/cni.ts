@@ -18,7 +18,7 @@ const networkOf = (cluster: Cluster | undefined): unknown =>
 
 /** Pods keep the addresses and interfaces that they were given, so a second network would split the cluster. */
 async function requireNoInit({ db }: Services, before: Cluster, after: Cluster): Promise<Statement[]> {
-  const snapshot = await readSnapshot(db, before.name);
+  const snapshot = await readSnapshot(db, { cluster: before.name });
   if (!snapshot) return [];
   if (!snapshot.state.clusterInfo && !snapshot.state.adoption) return [requireState(db, snapshot)];
   const why =

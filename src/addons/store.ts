@@ -1,6 +1,7 @@
 import { and, asc, eq, gt, isNull, or, type SQL, sql } from "drizzle-orm";
 import { type Db, type PageRequest, requireThat, type Statement } from "../db/db.ts";
 import { manifestParts, manifests } from "../db/manifest-schema.ts";
+import { prepared } from "../db/prepared.ts";
 import { tasks } from "../db/task-schema.ts";
 import type { DueManifest } from "./rules/addons.ts";
 
@@ -61,7 +62,7 @@ export function manifestsSealedWithout(db: Db, cluster: string, keyId: string): 
     .where(and(eq(manifests.cluster, cluster), isOtherKey));
 }
 
-export function listDue(db: Db, cluster: string): Promise<DueManifest[]> {
+const selectDue = prepared(["cluster"], (db, { cluster }) => {
   const { name, digest, bytes, groups, appliedAt, error } = manifests;
   const toPrune = sql`iif(prune, dropped, '[]')`.mapWith(manifests.dropped);
   return db
@@ -69,6 +70,10 @@ export function listDue(db: Db, cluster: string): Promise<DueManifest[]> {
     .from(manifests)
     .where(and(eq(manifests.cluster, cluster), or(isNull(appliedAt), eq(manifests.prune, true))))
     .orderBy(name);
+});
+
+export function listDue(db: Db, cluster: string): Promise<DueManifest[]> {
+  return selectDue(db, { cluster }).all();
 }
 
 export async function readParts(db: Db, cluster: string, name: string): Promise<string[]> {

@@ -25,6 +25,7 @@ export const clusterShape = z
     controlPlaneEndpoint: z.string().nullable(),
     policy: z.object({
       heartbeatSeconds: z.int(),
+      longHeartbeatSeconds: z.int(),
       missedBeats: z.int(),
       goneAfterSeconds: z.int(),
       cidrCooldownSeconds: z.int(),
@@ -172,6 +173,7 @@ export const clusterPatchShape = z.strictObject({
   policy: z
     .strictObject({
       heartbeatSeconds: upTo(3600),
+      longHeartbeatSeconds: z.int().min(0).max(3600).nullish(),
       missedBeats: upTo(3600),
       goneAfterSeconds: upTo(30 * DAY_SECONDS),
       cidrCooldownSeconds: upTo(30 * DAY_SECONDS),

@@ -14,11 +14,26 @@ export const heartbeatShape = z.object({
   verbs: z.array(z.string().max(64)).max(64).default([]),
   nodeInfo: nodeInfoRequestShape.optional(),
   member: z.boolean().optional(),
+  leaseFresh: z
+    .boolean()
+    .optional()
+    .openapi({ description: "The node checks its Lease every `checkSeconds`, and calls when that is not fresh." }),
+  waitsToJoin: z.boolean().optional().openapi({ description: "Asks for `joinOutlook`." }),
 });
 
 export const heartbeatReplyShape = z
   .object({
     heartbeatSeconds: z.int(),
+    checkSeconds: z.int().optional().openapi({ description: "Given to a node that can be told the long interval." }),
+    soonSeconds: z
+      .int()
+      .optional()
+      .openapi({ description: "The next heartbeat is wanted this soon, though not required." }),
+    doorbell: z.boolean().openapi({ description: "Whether this deployment has doorbells." }),
+    joinOutlook: z
+      .string()
+      .optional()
+      .openapi({ description: "It changes when a node that waits to join should ask again." }),
     apiserversVersion: z.int(),
     bootstrap: z.enum(bootstrapModes),
     primaryFamily,

@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { parseTaints } from "../lib/labels.ts";
 import { statuses } from "../nodes/rules/health.ts";
+import { leaseStates } from "../nodes/rules/long-interval.ts";
 import { cordonOrders, cordonOwners, cordonStatuses } from "../nodes/rules/node-object.ts";
 import { flag, labelMap, role, taint, time } from "./fields.ts";
 import { nodeInfoShape } from "./node-info.ts";
@@ -24,6 +25,11 @@ export const nodeShape = z
     nodeInfo: nodeInfoShape.nullable().openapi({ description: "Null until an agent has said what the machine runs." }),
     apiserverReady: z.boolean(),
     lastSeen: time.nullable(),
+    heartbeatSeconds: z.int().nullable().openapi({ description: "The interval that it was last told." }),
+    lease: z
+      .enum(leaseStates)
+      .nullable()
+      .openapi({ description: "Null unless that is the long one, with which its Lease is watched." }),
     createdAt: time,
     registeredAt: time.nullable(),
     registeredFrom: text,

@@ -27,6 +27,7 @@ export const reportPageShape = z.object({
   after: wordShape,
   through: wordShape.nullable(),
   clusterTime: z.int().openapi({ description: "The steward's clock, in milliseconds since 1970." }),
+  stewardRenewTime: wordShape.optional().openapi({ description: "Of the steward's own Lease." }),
   nodes: z
     .array(
       z.object({

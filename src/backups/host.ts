@@ -80,7 +80,7 @@ export interface Epoch {
 /** A node that has been removed is answered too, since its machine may come back with the old data. */
 export async function epochFor({ db }: Services, nodeId: string): Promise<Epoch> {
   const cluster = (await findNodeById(db, nodeId))?.cluster;
-  const snapshot = cluster === undefined ? undefined : await readSnapshot(db, cluster, nodeId);
+  const snapshot = cluster === undefined ? undefined : await readSnapshot(db, { cluster, nodeId });
   const node = snapshot?.nodes.find(({ id }) => id === nodeId);
   if (!snapshot || !node) throw unknownNode();
   return { epoch: snapshot.cluster.epoch, fenced: node.isFenced, caHash: snapshot.state.clusterInfo?.caHash ?? null };

@@ -1,4 +1,5 @@
 import type { Cluster } from "../db/clusters.ts";
+import { chunks } from "../lib/chunks.ts";
 import { limits } from "../lib/limits.ts";
 import { sha256 } from "../lib/secrets/bytes.ts";
 import { type Answer, isShown, type MachineState, type Scope } from "../nodes/rules/cloud-record.ts";
@@ -31,6 +32,7 @@ const idIn = (account: CloudAccount, node: RollEntry): string => machineIdIn(acc
 class Lookups {
   /** The first failure that may be one zone's alone. */
   outage: CloudError | undefined;
+  readonly most: number;
   readonly #cloud: Cloud;
   readonly #account: CloudAccount;
   readonly #failedZones = new Set<string>();
@@ -40,6 +42,7 @@ class Lookups {
   constructor(cloud: Cloud, account: CloudAccount) {
     this.#cloud = cloud;
     this.#account = account;
+    this.most = providers[account.type].allowsManyLookups ? limits.manyLookups.perPass : limits.lookupsPerPass;
   }
 
   readonly zoneOf = (node: RollEntry): string => providers[this.#account.type].zoneOf?.(node.providerId ?? "") ?? "";
@@ -55,7 +58,7 @@ class Lookups {
   async get(node: RollEntry): Promise<Answer> {
     const zone = this.zoneOf(node);
     const isSpent =
-      this.#made >= limits.lookupsPerPass ||
+      this.#made >= this.most ||
       this.#failedZones.size >= limits.failedLookupsPerPass ||
       this.#unanswered >= limits.unansweredLookupsPerPass;
     if (isSpent || this.#failedZones.has(zone)) return "unknown";
@@ -133,10 +136,17 @@ export async function ask(
     return lookups.outage;
   }
 
-  const chosen = new Set(chooseLookups(rotated(list.unlisted, now), result.scopeIsEmpty, cluster.policy, now));
+  const due = chooseLookups(rotated(list.unlisted, now), result.scopeIsEmpty, cluster.policy, now).slice(
+    0,
+    lookups.most,
+  );
+  const chosen = new Set(due);
   for (const node of asked) {
     if (!chosen.has(node)) result.answers.set(node, list.states.get(node) ?? "unlisted");
   }
-  for (const node of chosen) result.answers.set(node, await lookups.get(node));
+  const lookUp = async (node: RollEntry): Promise<unknown> => result.answers.set(node, await lookups.get(node));
+  for (const node of due.slice(0, limits.lookupsPerPass)) await lookUp(node);
+  for (const some of chunks(due.slice(limits.lookupsPerPass), limits.manyLookups.atOnce))
+    await Promise.all(some.map(lookUp));
   return lookups.outage;
 }

@@ -1,8 +1,8 @@
+import { isBeingPurged, markDeleted, purgeStep } from "../db/cluster-deletion.ts";
 import {
   type Cluster,
   countPoolMachines,
   type Derived,
-  deleteCluster,
   findCluster,
   insertCluster,
   updateSettings,
@@ -11,6 +11,7 @@ import { commit, type Db, type Statement, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import { formatCidr, overlaps, parseCidr } from "../lib/cidr.ts";
 import type { EventDraft } from "../lib/events.ts";
+import { limits } from "../lib/limits.ts";
 import { Problem, withFlag } from "../lib/problem.ts";
 import { checkNetwork } from "../nodes/rules/cidr-allocator.ts";
 import { blocksAround, describeOccupied } from "../nodes/rules/pod-cidrs.ts";
@@ -88,8 +89,17 @@ export async function patchCluster(
     backupPolicy: null,
     epoch: 0,
     servedEpoch: 0,
+    isDeleted: false,
   };
   return { cluster: { ...blank, ...before, ...settings }, settings };
+}
+
+/** Each try for the name brings the end of its last holder nearer. */
+async function requireNameFree(db: Db, name: string): Promise<void> {
+  await purgeStep(db, name);
+  if (!(await isBeingPurged(db, name))) return;
+  const detail = `The records of an earlier cluster named ${name} are still being deleted. Try again in a few minutes.`;
+  throw new Problem("busy", detail, limits.busyRetrySeconds);
 }
 
 /** Other features add to a new cluster with `startsWith`, and write with the settings, or refuse them, with `alongside`. */
@@ -100,9 +110,10 @@ export function saveCluster(
   startsWith: (cluster: Cluster) => Partial<Cluster>,
   alongside: (before: Cluster | undefined, after: Cluster) => Promise<Statement[]>,
 ): Promise<Cluster> {
-  return untilCommitted(async () => {
+  return untilCommitted(async (isRetry) => {
     const now = Date.now();
     const before = await findCluster(db, name);
+    if (isRetry && !before) await requireNameFree(db, name);
     const { cluster: patched, settings } = await patchCluster(db, name, before, patch);
     const cluster = before ? patched : { ...patched, ...startsWith(patched) };
     if (before && JSON.stringify({ ...before, ...settings }) === JSON.stringify(before)) return before;
@@ -140,5 +151,6 @@ export async function forgetCluster(db: Db, name: string, force: boolean): Promi
       ),
     );
   }
-  await untilCommitted(async () => (await commit(db, deleteCluster(db, name))) || undefined);
+  await untilCommitted(async () => (await commit(db, markDeleted(db, name))) || undefined);
+  await purgeStep(db, name);
 }

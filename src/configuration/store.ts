@@ -1,3 +1,4 @@
+import { wholeRollOf } from "../nodes/store/nodes.ts";
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import type { NodeFile } from "../clusters/rules/kubeadm/files.ts";
 import { configurations, fileContents } from "../db/configuration-schema.ts";
@@ -86,7 +87,7 @@ export function deleteUnused(db: Db, cluster: string, now: number): Statement[] 
   const inBackups = sql`select atom from backups, json_tree(configuration)
     where cluster = ${cluster} and status = 'good' and atom is not null`;
   const onNodes = sql`select node_info ->> 'configuration' as reported from nodes
-    where cluster = ${cluster} and removed_at is null and reported is not null`;
+    where ${wholeRollOf(cluster)} and reported is not null`;
   const named = sql`select value ->> 'digest' from clusters, json_each(kubeadm, '$.files') where name = ${cluster}
     union select value ->> 'digest' from ${configurations}, json_each(settings, '$.files') where cluster = ${cluster}`;
   return [

@@ -3,7 +3,7 @@ import type { Reconciler } from "./reconciler.ts";
 
 export const apiserverPublication: Reconciler = {
   name: "apiserver-publication",
-  async run({ db }, cluster) {
-    await publishApiservers(db, cluster.name);
+  async run(services, cluster) {
+    await publishApiservers(services, cluster.name);
   },
 };

@@ -3,5 +3,5 @@ import type { Reconciler } from "./reconciler.ts";
 
 export const healthSweep: Reconciler = {
   name: "health-sweep",
-  run: ({ db }, cluster) => sweepHealth(db, cluster),
+  run: sweepHealth,
 };

@@ -2,12 +2,13 @@ import { resealManifests } from "../addons/texts.ts";
 import { deleteDisposableBackups } from "../backups/pruning.ts";
 import { resealBackupSecrets } from "../backups/secrets.ts";
 import { resealContents } from "../configuration/contents.ts";
-import { setConditions } from "../db/conditions.ts";
+import { inSteps } from "../db/batches.ts";
+import { commit } from "../db/db.ts";
 import { pruneEvents } from "../db/events.ts";
 import { limits } from "../lib/limits.ts";
 import { deleteLapsedConditions } from "../monitoring/store/lapsed-conditions.ts";
-import { capacityEvent, capacityOf, isRunningLow } from "../nodes/rules/cidr-allocator.ts";
-import { readTakenBlocks } from "../nodes/store/pod-cidrs.ts";
+import { takeCensus } from "../nodes/census.ts";
+import { pruneRemovedNodes } from "../nodes/store/tombstones.ts";
 import { pruneTasks } from "../tasks/store.ts";
 import type { Reconciler } from "./reconciler.ts";
 
@@ -15,23 +16,20 @@ const DAY_MS = 86_400_000;
 
 export const housekeeping: Reconciler = {
   name: "housekeeping",
-  async run(services, cluster) {
+  async run(services, cluster, { onDemand }) {
     const { db } = services;
+    const { name } = cluster;
     const now = Date.now();
-    await pruneEvents(db, cluster.name, now - limits.eventRetentionDays * DAY_MS);
-    await deleteLapsedConditions(db, cluster.name);
-    await pruneTasks(db, cluster.name, now - limits.taskRetentionDays * DAY_MS);
-    await resealManifests(services, cluster.name);
-    await resealContents(services, cluster.name);
-    await resealBackupSecrets(services, cluster.name);
-    if (cluster.bootstrap === "kubeadm") await deleteDisposableBackups(services, cluster.name);
-
-    if (cluster.podCidrs.length === 0) return;
-    const conditions = capacityOf(cluster, await readTakenBlocks(db, cluster, now)).map((capacity) => ({
-      subject: `pod-cidrs/${capacity.family}`,
-      state: isRunningLow(capacity) ? "low" : "",
-      event: capacityEvent(capacity),
-    }));
-    await setConditions(db, cluster.name, conditions, now);
+    await inSteps(() => pruneEvents(db, name, now - limits.eventRetentionDays * DAY_MS));
+    await inSteps(() => pruneRemovedNodes(db, name, now - limits.removedNodeRetentionDays * DAY_MS));
+    await commit(db, [
+      deleteLapsedConditions(db, name, now),
+      pruneTasks(db, { cluster: name, endedBefore: now - limits.taskRetentionDays * DAY_MS }),
+    ]);
+    await resealManifests(services, name);
+    await resealContents(services, name);
+    await resealBackupSecrets(services, name);
+    if (cluster.bootstrap === "kubeadm") await deleteDisposableBackups(services, name);
+    await takeCensus(db, cluster, onDemand);
   },
 };

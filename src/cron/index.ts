@@ -1,3 +1,4 @@
+import { purgeCluster } from "../db/cluster-deletion.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { commit } from "../db/db.ts";
 import { stopsWrites } from "../db/faults.ts";
@@ -73,13 +74,23 @@ function longestWaitingFirst(scheduled: Reconciler[], lastRuns: LastRuns[]): (Jo
     .sort((a, b) => a.since - b.since);
 }
 
-/** A trigger that is not in the schedule runs everything, so a deployment may make do with a single one. */
-export async function runCron(services: Services, cron: string): Promise<void> {
+/**
+ * One trigger's pass over one cluster, or over all in turn. A trigger that is not in the schedule runs everything, so a
+ * deployment may make do with a single one.
+ */
+export async function runCron(services: Services, cron: string, only?: string): Promise<void> {
   const startedAt = Date.now();
-  const jobs = longestWaitingFirst(schedule[cron] ?? everyReconciler, await readLastRuns(services.db));
+  const scheduled = schedule[cron] ?? everyReconciler;
+  const lastRuns = await readLastRuns(services.db, only);
+  const jobs = longestWaitingFirst(
+    scheduled,
+    lastRuns.filter(({ cluster }) => !cluster.isDeleted),
+  );
   // A job that is cut short leaves no stamp, and so goes first next time. If it cannot finish even then, it must not
   // starve the others: the first job is stamped before it runs.
   const [first, second] = jobs;
   if (first && second) await note(services, first, { attemptedAt: startedAt });
   for (const job of jobs) await attempt(services, job, { onDemand: false, previousAt: job.since }, startedAt);
+  if (!scheduled.includes(housekeeping)) return;
+  for (const { cluster } of lastRuns) if (cluster.isDeleted) await purgeCluster(services.db, cluster.name);
 }

@@ -75,7 +75,7 @@ export function EtcdCard({ view, now }: Props) {
   );
 }
 
-export function PodBlocksCard({ view: { cluster, capacity, podBlocks } }: Props) {
+export function PodBlocksCard({ view: { cluster, capacity, podBlocks, countedAt }, now }: Props) {
   if (capacity.length === 0) return null;
   return (
     <Card id="pod-blocks" title="Pod CIDRs">
@@ -99,6 +99,11 @@ export function PodBlocksCard({ view: { cluster, capacity, podBlocks } }: Props)
           </div>
         );
       })}
+      {countedAt < now && (
+        <p class="quiet">
+          Counted <Ago time={countedAt} now={now} />.
+        </p>
+      )}
     </Card>
   );
 }

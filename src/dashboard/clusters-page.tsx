@@ -18,13 +18,11 @@ function ClusterCard({ cluster, nodes, apiservers, rollout, alerts }: Summary) {
       </header>
       <StatusBar nodes={nodes} />
       <p class="marks">
-        {statusCounts(nodes)
-          .filter(([status]) => status !== "Removed")
-          .map(([status, count]) => (
-            <Mark tone={statusTones[status]}>
-              {number(count)} {status}
-            </Mark>
-          ))}
+        {statusCounts(nodes).map(([status, count]) => (
+          <Mark tone={statusTones[status]}>
+            {number(count)} {status}
+          </Mark>
+        ))}
       </p>
       <ul class="notes">
         {alerts.map(({ level, title }) => (

@@ -33,7 +33,7 @@ export function Brand() {
   );
 }
 
-const SLOWEST_REFRESH_SECONDS = 15;
+const SLOWEST_REFRESH_SECONDS = 30;
 
 /** Each refresh is billed, and nothing changes faster than the heartbeats. */
 function refreshSeconds(policy: Policy | undefined): number {

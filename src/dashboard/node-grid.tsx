@@ -33,7 +33,8 @@ function NodeTile({ cluster, tile, now }: { cluster: ClusterView["cluster"]; til
   );
 }
 
-function StatusFilter({ view: { cluster, nodes, grid } }: { view: ClusterView }) {
+function StatusFilter({ view: { cluster, nodes, removals, grid } }: { view: ClusterView }) {
+  const removed = removals.reduce((sum, count) => sum + count.removed - count.pruned, 0);
   const link = (status: string | undefined) => ({
     id: `status-${status ?? "any"}`,
     href: paths.cluster(cluster.name, { ...grid.filter, status }),
@@ -44,7 +45,7 @@ function StatusFilter({ view: { cluster, nodes, grid } }: { view: ClusterView })
       <a {...link(undefined)}>
         All <b>{number(countOnRoll(nodes))}</b>
       </a>
-      {statusCounts(nodes).map(([status, count]) => (
+      {[...statusCounts(nodes), ...(removed > 0 ? [["Removed", removed] as const] : [])].map(([status, count]) => (
         <a {...link(status)}>
           <Mark tone={statusTones[status]}>{status}</Mark> <b>{number(count)}</b>
         </a>

@@ -3,6 +3,7 @@ import { limits } from "../lib/limits.ts";
 import { printable } from "../lib/problem.ts";
 import type { NodeView } from "../monitoring/views.ts";
 import { statusOf } from "../nodes/rules/health.ts";
+import { leaseStateOf } from "../nodes/rules/long-interval.ts";
 import { currentNodeInfo } from "../nodes/rules/node-info.ts";
 import { problemsOf } from "../nodes/rules/problems.ts";
 import { Page } from "./layout.tsx";
@@ -15,6 +16,12 @@ interface Props {
   view: NodeView;
   now: number;
 }
+
+const LEASE_WORDS = {
+  none: false,
+  watched: "Watched by the steward, so its heartbeats are far apart",
+  lapsed: "No longer renewed",
+};
 
 function cloudWord({ node: { providerId, cloud } }: NodeView): string {
   if (providerId === null) return "no providerID";
@@ -35,6 +42,7 @@ function ExplanationCard({ view, now }: Props) {
       <Facts
         facts={[
           ["Last heartbeat", ago(node.lastSeen)],
+          ["Its Lease", node.removedAt === null && LEASE_WORDS[leaseStateOf(node) ?? "none"]],
           ["Its cloud says", node.removedAt === null && node.lastSeen !== null && cloudWord(view)],
           ["First found missing", ago(node.cloud?.absentSince)],
           ["Removed", ago(node.removedAt)],

@@ -48,7 +48,7 @@ export function Bar({ parts, total }: { parts: [Tone, number][]; total: number }
 }
 
 export function countOnRoll(nodes: NodeTally[]): number {
-  return countWhere(nodes, ({ status }) => status !== "Removed");
+  return countWhere(nodes, () => true);
 }
 
 /** The statuses that any node has. */
@@ -59,8 +59,12 @@ export function statusCounts(nodes: NodeTally[]): [ShownStatus, number][] {
 }
 
 export function StatusBar({ nodes }: { nodes: NodeTally[] }) {
-  const onRoll = statusCounts(nodes).filter(([status]) => status !== "Removed");
-  return <Bar parts={onRoll.map(([status, count]) => [statusTones[status], count])} total={countOnRoll(nodes)} />;
+  return (
+    <Bar
+      parts={statusCounts(nodes).map(([status, count]) => [statusTones[status], count])}
+      total={countOnRoll(nodes)}
+    />
+  );
 }
 
 export function Card({ id, title, aside, children }: { id: string; title: string; aside?: Child; children: Child }) {

@@ -2,6 +2,7 @@ import { cloudListings, joinRequests } from "./access-schema.ts";
 import { backupSecrets, backups, restores } from "./backup-schema.ts";
 import { configurations, fileContents } from "./configuration-schema.ts";
 import { trafficBindings } from "./endpoint-schema.ts";
+import { censuses, removalCounts, tombstones } from "./history-schema.ts";
 import { machinePools, poolMachines } from "./machine-pool-schema.ts";
 import { manifestParts, manifests } from "./manifest-schema.ts";
 import { rolloutSteps, rollouts } from "./rollout-schema.ts";
@@ -20,32 +21,31 @@ import {
 import { tasks } from "./task-schema.ts";
 import { webhooks } from "./webhook-schema.ts";
 
+/** The tables in which a cluster has rows for each node, or for each thing that has happened. */
+export const largeTables = [nodes, memberships, podBlocks, tasks, rolloutSteps, conditions, events, tombstones];
+
 /** Every table whose rows belong to a cluster. They go when it does. */
 export const clusterTables = [
-  cloudListings,
-  joinRequests,
+  ...largeTables,
+  apiserverLists,
   backups,
   backupSecrets,
-  restores,
-  machinePools,
-  poolMachines,
-  trafficBindings,
-  rolloutSteps,
-  rollouts,
-  tasks,
-  webhooks,
-  apiserverLists,
+  censuses,
   cloudAccounts,
-  conditions,
+  cloudListings,
   configurations,
   controlPlanes,
-  events,
   fileContents,
+  joinRequests,
   joinTokens,
+  machinePools,
   manifestParts,
   manifests,
-  memberships,
-  nodes,
-  podBlocks,
+  poolMachines,
   reconcilerRuns,
+  removalCounts,
+  restores,
+  rollouts,
+  trafficBindings,
+  webhooks,
 ];

@@ -1,10 +1,9 @@
-import { and, asc, eq, gt, inArray, sql } from "drizzle-orm";
+import { and, asc, eq, gt, inArray, type Placeholder, type SQL, sql } from "drizzle-orm";
 import type { ClusterSettings } from "../clusters/rules/settings.ts";
 import { Problem } from "../lib/problem.ts";
-import { describedAs } from "./audit.ts";
-import { clusterTables } from "./cluster-tables.ts";
 import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "./db.ts";
 import { poolMachines } from "./machine-pool-schema.ts";
+import { prepared } from "./prepared.ts";
 import { apiserverLists, clusters } from "./schema.ts";
 
 export type Cluster = typeof clusters.$inferSelect;
@@ -12,12 +11,20 @@ export type Cluster = typeof clusters.$inferSelect;
 /** What follows from a cluster's settings and its nodes. Decisions rest on it as they do on the settings. */
 export type Derived = Pick<Cluster, "primaryFamily" | "occupiedBlocks">;
 
-export function findCluster(db: Db, name: string): Promise<Cluster | undefined> {
-  return db.select().from(clusters).where(eq(clusters.name, name)).get();
+export const isNotDeleted = sql`not is_deleted`;
+
+export function clusterNamed(name: string | Placeholder): SQL {
+  return sql`${clusters.name} = ${name} and ${isNotDeleted}`;
+}
+
+const selectCluster = prepared(["name"], (db, { name }) => db.select().from(clusters).where(clusterNamed(name)));
+
+export async function findCluster(db: Db, name: string): Promise<Cluster | undefined> {
+  return (await selectCluster(db, { name }).all())[0];
 }
 
 export function listClusters(db: Db, only: string[] | null, { limit, after = "" }: PageRequest): Promise<Cluster[]> {
-  const matches = and(gt(clusters.name, after), only === null ? undefined : inArray(clusters.name, only));
+  const matches = and(isNotDeleted, gt(clusters.name, after), only === null ? undefined : inArray(clusters.name, only));
   return db.select().from(clusters).where(matches).orderBy(asc(clusters.name)).limit(limit);
 }
 
@@ -28,10 +35,16 @@ export function insertCluster(db: Db, cluster: Cluster): Statement[] {
   ];
 }
 
+const guardSettings = prepared(["name", "revision", "createdAt"], (db, { name, revision, createdAt }) =>
+  requireThat(
+    db,
+    sql`select revision = ${revision} and created_at = ${createdAt} from ${clusters} where name = ${name}`,
+  ),
+);
+
 /** Pausing, or any other change of settings, voids the decisions that were made before it. */
 export function requireSettings(db: Db, { name, revision, createdAt }: Cluster): Statement {
-  const same = and(eq(clusters.name, name), eq(clusters.revision, revision), eq(clusters.createdAt, createdAt));
-  return requireThat(db, sql`exists (select 1 from ${clusters} where ${same})`);
+  return guardSettings(db, { name, revision, createdAt });
 }
 
 export function updateSettings(
@@ -45,13 +58,6 @@ export function updateSettings(
       .update(clusters)
       .set({ ...settings, revision: cluster.revision + 1 })
       .where(eq(clusters.name, cluster.name)),
-  ];
-}
-
-export function deleteCluster(db: Db, name: string): Statement[] {
-  return [
-    ...clusterTables.map((table) => db.delete(table).where(eq(table.cluster, name))),
-    describedAs(`Deleted cluster ${name}.`, db.delete(clusters).where(eq(clusters.name, name))),
   ];
 }
 

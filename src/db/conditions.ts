@@ -1,13 +1,20 @@
-import { eq, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import type { Condition } from "../lib/events.ts";
 import { commit, type Db, requireThat, rowSets, type Statement, unlessClusterGone } from "./db.ts";
 import { insertEvents } from "./events.ts";
+import { prepared } from "./prepared.ts";
 import { conditions } from "./schema.ts";
 
 type Change = Condition & { before: string };
 
-async function readStates(db: Db, cluster: string): Promise<(subject: string) => string> {
-  const rows = await db.select().from(conditions).where(eq(conditions.cluster, cluster));
+const selectBetween = prepared(["cluster", "first", "last"], (db, { cluster, first, last }) =>
+  db.select().from(conditions).where(sql`cluster = ${cluster} and subject between ${first} and ${last}`),
+);
+
+/** By a range, since few subjects have a row: a lookup for each would read more. */
+export async function readStates(db: Db, cluster: string, subjects: string[]): Promise<(subject: string) => string> {
+  const sorted = subjects.toSorted();
+  const rows = await selectBetween(db, { cluster, first: sorted[0] ?? "", last: sorted.at(-1) ?? "" }).all();
   const states = new Map(rows.map(({ subject, state }) => [subject, state]));
   return (subject) => states.get(subject) ?? "";
 }
@@ -34,7 +41,8 @@ function statementsFor(db: Db, cluster: string, changes: Change[], now: number):
 /** Records the event of each condition whose state differs from the one last announced, in two queries however many. */
 export async function setConditions(db: Db, cluster: string, conditions: Condition[], now: number): Promise<void> {
   if (conditions.length === 0) return;
-  const announced = await readStates(db, cluster);
+  const subjects = conditions.map(({ subject }) => subject);
+  const announced = await readStates(db, cluster, subjects);
   const differing = conditions
     .map((condition) => ({ ...condition, before: announced(condition.subject) }))
     .filter(({ state, before }) => state !== before);
@@ -42,7 +50,7 @@ export async function setConditions(db: Db, cluster: string, conditions: Conditi
 
   while (!(await commit(db, statementsFor(db, cluster, changes, now)))) {
     // Whoever got in first has the say about those subjects. The rest are still news.
-    const latest = await readStates(db, cluster);
+    const latest = await readStates(db, cluster, subjects);
     const rest = changes.filter(({ subject, before }) => latest(subject) === before);
     if (rest.length === changes.length) return;
     changes = rest;
@@ -57,7 +65,7 @@ export async function firstNoted(
   isStale: (since: number) => boolean,
   now: number,
 ): Promise<number> {
-  const [noted, since] = (await readStates(db, cluster))(subject).split("@");
+  const [noted, since] = (await readStates(db, cluster, [subject]))(subject).split("@");
   if (noted === state && !isStale(Number(since))) return Number(since);
   await setConditions(db, cluster, [{ subject, state: `${state}@${now}` }], now);
   return now;

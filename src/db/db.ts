@@ -1,6 +1,7 @@
 import { type Column, eq, getTableName, type SQL, sql } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
+import type { PreparedQueryConfig, SQLitePreparedQuery } from "drizzle-orm/sqlite-core";
 import { chunks } from "../lib/chunks.ts";
 import { rootMessage } from "../lib/errors.ts";
 import { memoize } from "../lib/memoize.ts";
@@ -8,10 +9,12 @@ import { Problem } from "../lib/problem.ts";
 import { type AuditedRequest, auditStatements } from "./audit.ts";
 import { clusters, preconditions } from "./schema.ts";
 
-export type Db = DrizzleD1Database & { audited?: AuditedRequest };
+export type Db = DrizzleD1Database & { $client: D1Database; audited?: AuditedRequest };
 
 /** A write that has not run yet. Statements are composed, then committed together. */
 export type Statement = BatchItem<"sqlite">;
+
+export type Preparable = Statement & { prepare(): SQLitePreparedQuery<PreparedQueryConfig> };
 
 export const openDb = memoize((binding: D1Database): Db => drizzle(binding));
 
@@ -20,7 +23,7 @@ export function openAuditedDb(binding: D1Database, request: Omit<AuditedRequest,
 }
 
 /** Rolls back the whole batch unless the condition holds. D1 has no other way to make a batch conditional. */
-export function requireThat(db: Db, condition: SQL): Statement {
+export function requireThat(db: Db, condition: SQL): Preparable {
   return db.insert(preconditions).select(sql`select 0 where not coalesce((${condition}), 0)`);
 }
 

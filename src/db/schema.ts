@@ -54,6 +54,8 @@ export const clusters = sqliteTable("clusters", {
   epoch: integer("epoch").notNull().default(0),
   /** The latest epoch in which an apiserver has served. */
   servedEpoch: integer("served_epoch").notNull().default(0),
+  /** It is gone for every purpose, but has more rows left than one request may delete. */
+  isDeleted: flag("is_deleted"),
 });
 
 export const joinTokens = sqliteTable(
@@ -84,7 +86,7 @@ export const joinTokens = sqliteTable(
 
 export const hasPendingCordon = sql`removed_at is null and cordon ->> 'status' = 'pending'`;
 
-/** One row per tenure of a name. A removed node's row stays, which is what makes its removal stick. */
+/** One row per tenure of a name. A removed node's row stays, and later its tombstone, which makes its removal stick. */
 export const nodes = sqliteTable(
   "nodes",
   {
@@ -115,6 +117,9 @@ export const nodes = sqliteTable(
     heardSince: integer("heard_since"),
     lateAt: integer("late_at"),
     intervalSeconds: integer("interval_seconds").notNull().default(0),
+    /** The long interval, if that is what it was last told, or else 0. See nodes/rules/long-interval.ts. */
+    longSeconds: integer("long_seconds").notNull().default(0),
+    longEndedAt: integer("long_ended_at"),
     ready: flag("ready"),
     everReady: flag("ever_ready"),
     writtenOff: flag("written_off"),
@@ -162,6 +167,8 @@ export const nodes = sqliteTable(
       .on(node.cluster, node.role)
       .where(sql`removed_at is null and role = 'control-plane'`),
     index("nodes_pending_cordon").on(node.cluster).where(hasPendingCordon),
+    index("nodes_token").on(node.tokenId, node.cluster),
+    index("nodes_removed").on(node.cluster, node.role, node.removedAt).where(sql`removed_at is not null`),
   ],
 );
 
@@ -207,11 +214,13 @@ export const memberships = sqliteTable(
     nodeId: text("node_id").primaryKey(),
     cluster: clusterKey(),
     state: text("membership", { mode: "json" }).notNull(),
-    /** The steward has something to do about it. Only these are read with each heartbeat. */
+    /** The steward has something to do about it. */
     due: flag("due"),
     serial: integer("serial").notNull(),
+    /** Its place in the backlog of those that are due. See nodes/rules/backlog.ts. */
+    turn: integer("turn").notNull().default(0),
   },
-  (membership) => [index("memberships_due").on(membership.cluster).where(sql`due`)],
+  (membership) => [index("memberships_backlog").on(membership.cluster, membership.turn).where(sql`due`)],
 );
 
 export const cloudAccounts = sqliteTable(
@@ -258,6 +267,9 @@ export const events = sqliteTable(
   (event) => [
     index("events_cluster").on(event.cluster, event.id),
     index("events_node").on(event.nodeId).where(sql`node_id is not null`),
+    index("events_name").on(event.cluster, event.node).where(sql`node is not null`),
+    index("events_reason").on(event.cluster, event.reason),
+    index("events_actor").on(event.cluster, event.actor).where(sql`actor is not null`),
   ],
 );
 

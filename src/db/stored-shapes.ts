@@ -3,9 +3,11 @@ import type { BackupPolicy, Bucket, RecoverySettings } from "../clusters/rules/b
 import type { KubeadmSettings, NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import type { MaintenanceWindow } from "../clusters/rules/maintenance-window.ts";
 import type { Family } from "../lib/cidr.ts";
+import { families } from "../lib/cidr.ts";
 import type { Evidence } from "../lib/events.ts";
 import { type Labels, type Taint, taintEffects } from "../lib/labels.ts";
 import { roles } from "../lib/names.ts";
+import type { CensusCounts } from "../nodes/rules/census.ts";
 import type { Certificate } from "../nodes/rules/certificates.ts";
 import type { CloudRecord } from "../nodes/rules/cloud-record.ts";
 import type { ReportedNodeInfo } from "../nodes/rules/node-info.ts";
@@ -32,6 +34,7 @@ export const nodeMask: z.ZodType<Record<Family, number>> = z.object({
 
 export const policy: z.ZodType<Policy> = z.object({
   heartbeatSeconds: z.number().default(30),
+  longHeartbeatSeconds: z.number().default(600),
   missedBeats: z.number().default(3),
   goneAfterSeconds: z.number().default(120),
   cidrCooldownSeconds: z.number().default(600),
@@ -154,3 +157,13 @@ export const kubeadmSettings = nodeSettings.extend({
     .array(z.object({ path: z.string(), digest: z.string(), mode: z.string(), roles: z.array(z.enum(roles)) }))
     .optional(),
 }) satisfies z.ZodType<KubeadmSettings>;
+
+const family = z.enum(families);
+
+export const censusCounts: z.ZodType<CensusCounts> = z.object({
+  certificates: z.array(
+    z.object({ kind: z.enum(["leaf", "kubelet", "ca"]), firstExpiresAt: z.number(), leastShareLeft: z.number() }),
+  ),
+  podBlocks: z.array(z.object({ family, held: z.number(), resting: z.number() })),
+  capacity: z.array(z.object({ family, total: z.number(), free: z.number() })),
+});

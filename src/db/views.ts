@@ -43,7 +43,9 @@ select n.cluster, n.name, n.role,
   n.cordon ->> 'status' as cordon_status,
   n.cordon ->> 'message' as cordon_message,
   n.is_fenced as fenced,
-  n.node_info ->> 'etcdClusterId' as etcd_cluster_id
+  n.node_info ->> 'etcdClusterId' as etcd_cluster_id,
+  iif(n.last_seen is null, null, max(n.long_seconds, n.interval_seconds)) as heartbeat_seconds,
+  case when n.interval_seconds < n.long_seconds then 'lapsed' when n.long_seconds then 'watched' end as lease
 from nodes n join clusters c on c.name = n.cluster
 where n.removed_at is null`);
 

@@ -7,6 +7,7 @@ import type { Services } from "../db/services.ts";
 import { differs } from "../lib/objects.ts";
 import { randomHex } from "../lib/secrets/bytes.ts";
 import { canUnseal } from "../lib/secrets/sealing.ts";
+import { ring } from "../nodes/doorbell/ring.ts";
 import { nodeRemoved, unknownNode } from "../nodes/own-node.ts";
 import { isHeartbeating } from "../nodes/rules/health.ts";
 import type { Node } from "../nodes/store/nodes.ts";
@@ -15,10 +16,11 @@ import { saveTasks } from "../tasks/store.ts";
 import { expireLeases } from "./rules/expiry.ts";
 import { takeOverErrand, takeOverStewardSlot } from "./rules/format-1.ts";
 import { REPORT_VERB } from "./rules/lock.ts";
+import { whoHasNews } from "./rules/news.ts";
 import type { ControlPlane } from "./rules/state.ts";
 import { joinedControlPlane } from "./rules/state.ts";
 import { writeState } from "./rules/stored.ts";
-import type { Snapshot, StoredNode } from "./store.ts";
+import type { Snapshot, SnapshotScope, StoredNode } from "./store.ts";
 import { readSnapshot, replaceState, saveMemberships, saveNodeEdits } from "./store.ts";
 
 export interface StoredControlPlane extends ControlPlane {
@@ -34,10 +36,7 @@ export interface Slice<Facts> {
   writes?(after: StoredControlPlane & Facts): Statement[];
 }
 
-export interface Scope<Facts> {
-  cluster: string;
-  /** A node to read, whatever its role. */
-  nodeId?: string;
+export interface Scope<Facts> extends SnapshotScope {
   load?(db: Db, snapshot: Snapshot): Promise<Slice<Facts>>;
   /** See `watchedSince`. Rollcall is known to be up though no control-plane node is heard. */
   isWatching?: boolean;
@@ -60,7 +59,7 @@ interface Reading<Facts> {
 
 async function read<Facts>({ db, keyring }: Services, scope: Scope<Facts>): Promise<Reading<Facts>> {
   const now = Date.now();
-  const snapshot = await readSnapshot(db, scope.cluster, scope.nodeId);
+  const snapshot = await readSnapshot(db, scope);
   if (!snapshot) throw clusterNotFound(scope.cluster);
   const slice = await scope.load?.(db, snapshot);
   const others = slice?.nodes?.filter(({ id }) => !snapshot.nodes.some((known) => known.id === id)) ?? [];
@@ -82,7 +81,10 @@ async function read<Facts>({ db, keyring }: Services, scope: Scope<Facts>): Prom
   return { before, facts: Object.assign(controlPlane, slice?.facts), slice };
 }
 
-function writesFor<Facts>(db: Db, { before, facts, slice }: Reading<Facts>): Statement[] {
+function writesFor<Facts>(
+  db: Db,
+  { before, facts, slice }: Reading<Facts>,
+): { writes: Statement[]; concernsSteward: boolean } {
   const { cluster, state, nodes, tasks, events, now } = facts;
   const oldNodes = new Map(before.nodes.map((node) => [node.id, node]));
   const oldTasks = new Map(before.tasks.map((task) => [task.key, task]));
@@ -97,7 +99,7 @@ function writesFor<Facts>(db: Db, { before, facts, slice }: Reading<Facts>): Sta
     guarded.length > 0 ||
     differs(writeState(after), writeState(before)) ||
     changedNodes(({ retireOrder, cordon, isFenced }) => [retireOrder, cordon, isFenced]).length > 0;
-  return [
+  const writes = [
     // Workers change only their own rows, so thousands can join at once without waiting on the cluster's.
     ...(isShared ? [requireSettings(db, cluster), ...replaceState(db, before, after), ...guarded] : []),
     ...saveMemberships(
@@ -108,6 +110,10 @@ function writesFor<Facts>(db: Db, { before, facts, slice }: Reading<Facts>): Sta
     ...saveNodeEdits(db, nodes, oldNodes),
     ...insertEvents(db, cluster.name, events, now),
   ];
+  return {
+    writes,
+    concernsSteward: isShared || changedNodes(({ membership }) => membership?.request?.step ?? null).length > 0,
+  };
 }
 
 /** The facts as a decision would find them. Nothing is stored. */
@@ -126,8 +132,16 @@ export async function updateControlPlane<Result, Facts = unknown>(
 ): Promise<{ facts: StoredControlPlane & Facts; result: Result }> {
   return untilCommitted(async () => {
     const reading = await read(services, scope);
-    const result = await decide(reading.facts);
-    return (await commit(services.db, writesFor(services.db, reading))) ? { facts: reading.facts, result } : undefined;
+    const { facts, before } = reading;
+    const result = await decide(facts);
+    const { writes, concernsSteward } = writesFor(services.db, reading);
+    if (!(await commit(services.db, writes))) return undefined;
+    await ring(
+      services,
+      scope.cluster,
+      whoHasNews(facts, { earlierTasks: before.tasks, callerId: scope.nodeId, concernsSteward }),
+    );
+    return { facts, result };
   });
 }
 

@@ -1,9 +1,10 @@
 import { Contents } from "../configuration/contents.ts";
 import type { Cluster } from "../db/clusters.ts";
-import { commit, type Db } from "../db/db.ts";
+import { commit } from "../db/db.ts";
 import type { Services } from "../db/services.ts";
 import { attachBeforeInit, certificateNames } from "../endpoints/control-plane-address.ts";
 import { type Tools, versionForNewNodes } from "../lib/kubernetes-version.ts";
+import { sha256 } from "../lib/secrets/bytes.ts";
 import { unseal } from "../lib/secrets/sealing.ts";
 import { giveMissingBlocks } from "../nodes/pod-cidrs.ts";
 import { publishApiservers } from "../nodes/publish.ts";
@@ -12,7 +13,7 @@ import { urlsOf } from "../nodes/rules/publication.ts";
 import { findPublishedList } from "../nodes/store/apiserver-lists.ts";
 import { type Node, setWait } from "../nodes/store/nodes.ts";
 import { cleanError } from "../tasks/rules/answers.ts";
-import type { Slice, StoredControlPlane } from "./control-plane.ts";
+import type { Scope, StoredControlPlane } from "./control-plane.ts";
 import { callerIn, readControlPlane, scopeOfNode, secretPlace, updateControlPlane } from "./control-plane.ts";
 import type { FileOrder } from "./node-configuration.ts";
 import { fileOrdersFor, recipeFor } from "./node-configuration.ts";
@@ -21,7 +22,6 @@ import { endpointFor, initConfig, joinConfig, LOCAL_PROXY, patchesFor } from "./
 import { noProxyFor } from "./rules/no-proxy.ts";
 import { endWait, noteOutcome, noteWait } from "./rules/state.ts";
 import { inForce, recordInit } from "./settings.ts";
-import type { Snapshot } from "./store.ts";
 import { findSelfDeclaredMember, readTokenSettings, type StoredNode } from "./store.ts";
 
 export interface JoinCall extends Tools {
@@ -96,10 +96,16 @@ interface JoinSlice {
 
 type JoinFacts = StoredControlPlane & JoinSlice;
 
-async function loadJoinFacts(db: Db, snapshot: Snapshot): Promise<Slice<JoinSlice>> {
-  const { state, cluster } = snapshot;
-  const unconfirmedMember = state.clusterInfo ? undefined : await findSelfDeclaredMember(db, cluster.name);
-  return { facts: { unconfirmedMember, inForce: await inForce(db, snapshot) } };
+function joinScope(caller: Pick<Node, "cluster" | "id" | "role">): Scope<JoinSlice> {
+  return {
+    ...scopeOfNode(caller),
+    async load(db, snapshot) {
+      // The search reads every node, and can stop only an init, which no worker runs.
+      const mayInit = !snapshot.state.clusterInfo && caller.role === "control-plane";
+      const unconfirmedMember = mayInit ? await findSelfDeclaredMember(db, caller.cluster) : undefined;
+      return { facts: { unconfirmedMember, inForce: await inForce(db, snapshot) } };
+    },
+  };
 }
 
 /** A repeat makes no second event. */
@@ -211,12 +217,27 @@ async function instructionsFor(
 export async function join(services: Services, caller: Node, request: JoinCall): Promise<Instructions> {
   const { db } = services;
   if (!request.outcome) await giveMissingBlocks(db, caller);
-  const scope = { ...scopeOfNode(caller), load: loadJoinFacts };
-  const { facts, result } = await updateControlPlane(services, scope, (facts): Admission => {
+  const { facts, result } = await updateControlPlane(services, joinScope(caller), (facts): Admission => {
     const node = callerIn(facts, caller.id);
     if (facts.cluster.bootstrap !== "kubeadm") return { action: "wait", reason: "This cluster's bootstrap is none." };
     return request.outcome ? recordOutcome(facts, node, request) : considerRequest(facts, node, request);
   });
-  if (request.outcome === "done" && caller.role === "control-plane") await publishApiservers(db, caller.cluster);
+  if (request.outcome === "done" && caller.role === "control-plane") await publishApiservers(services, caller.cluster);
   return instructionsFor(services, facts, callerIn(facts, caller.id), result);
+}
+
+/**
+ * What a node would be told if its machine lacked nothing. Nothing is stored. An agent that has waited for long asks
+ * again only when this changes, which its heartbeats tell it at no further request.
+ */
+export async function joinOutlook(services: Services, caller: Pick<Node, "cluster" | "id" | "role">): Promise<string> {
+  const facts = await readControlPlane(services, joinScope(caller));
+  const node = callerIn(facts, caller.id);
+  const admission = considerRequest(facts, node, { takesFiles: true, epoch: facts.cluster.epoch });
+  const outlook = [
+    facts.cluster.revision,
+    facts.state.apiserverVersions,
+    admission.action === "wait" && admission.reason,
+  ];
+  return (await sha256(JSON.stringify(outlook))).slice(0, 16);
 }

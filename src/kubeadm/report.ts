@@ -5,9 +5,10 @@ import type { Services } from "../db/services.ts";
 import { effectiveLabels, formatTaint } from "../lib/labels.ts";
 import { differs } from "../lib/objects.ts";
 import { Problem } from "../lib/problem.ts";
+import { ring } from "../nodes/doorbell/ring.ts";
 import { adoptBlocks } from "../nodes/pod-cidrs.ts";
 import { isAgentless } from "../nodes/rules/adopted.ts";
-import { recordStandIns } from "../nodes/store/heartbeats.ts";
+import { recordStandIns, setIntervals } from "../nodes/store/heartbeats.ts";
 import type { Node } from "../nodes/store/nodes.ts";
 import { setNodeObjects } from "../nodes/store/nodes.ts";
 import { findTask } from "../tasks/rules/task.ts";
@@ -15,14 +16,9 @@ import { readControlPlane } from "./control-plane.ts";
 import { CONTROL_PLANE_TAINT } from "./rules/config.ts";
 import { driftEvents, observeStatus, repairFor } from "./rules/drift.ts";
 import { REPORT_VERB } from "./rules/lock.ts";
+import { intervalFor, isFresh, showsLife } from "./rules/node-leases.ts";
 import type { Intent } from "./rules/node-objects.ts";
-import {
-  labelsToKeep,
-  type NodeObject,
-  observationEvents,
-  observeNodeObject,
-  showsLife,
-} from "./rules/node-objects.ts";
+import { labelsToKeep, type NodeObject, observationEvents, observeNodeObject } from "./rules/node-objects.ts";
 import { REPORT_SECONDS } from "./rules/report.ts";
 import { isMember, wasBuiltByRollcall } from "./rules/state.ts";
 import type { StoredNode } from "./store.ts";
@@ -35,6 +31,8 @@ export interface ReportPage {
   /** Null on the last page. */
   through: string | null;
   clusterTime: number;
+  /** Of the steward's own Lease, which may be on another page. */
+  stewardRenewTime?: string | undefined;
   nodes: NodeObject[];
 }
 
@@ -51,7 +49,8 @@ function intentFor({ kubeadm }: Cluster, node: StoredNode): Pick<Intent, "labels
 export async function receivePage(services: Services, steward: Node, page: ReportPage): Promise<StoredNode[]> {
   const { db } = services;
   const objects = new Map(page.nodes.map((object) => [object.name, object]));
-  const { cluster, members } = await untilCommitted(async () => {
+  const renewals = [page.stewardRenewTime, ...page.nodes.map(({ renewTime }) => renewTime)];
+  const { cluster, members, doubted } = await untilCommitted(async () => {
     const controlPlane = await readControlPlane(services, { cluster: steward.cluster });
     const task = findTask(controlPlane, REPORT_VERB);
     if (task?.id !== page.task || task.status !== "delivered" || task.nodeId !== steward.id) {
@@ -65,6 +64,7 @@ export async function receivePage(services: Services, steward: Node, page: Repor
       askedAt: task.deliveredAt ?? now,
       receivedAt: now,
       clusterTime: page.clusterTime,
+      takesRenewals: renewals.some((time) => isFresh(time, page.clusterTime)),
       policy: cluster.policy,
     };
     const members = (await readMembersNamed(db, cluster.name, page.after, page.through)).filter(isMember);
@@ -75,10 +75,12 @@ export async function receivePage(services: Services, steward: Node, page: Repor
         node,
         after: { ...membership, repair: repairFor(node, object, observed) },
         nodeObject: observeStatus(node, object, observed),
+        intervalSeconds: intervalFor(node, object, membership.lease, observed),
       };
     });
     const changes = seen.filter(({ node, after }) => differs(after, node.membership));
     const drifted = seen.filter(({ node, nodeObject }) => differs(nodeObject, node.nodeObject));
+    const retimed = seen.filter(({ node, intervalSeconds }) => intervalSeconds !== node.intervalSeconds);
     const standIns = members.filter(isAgentless).flatMap(({ id, name }) => {
       const object = objects.get(name);
       return object && showsLife(object, observed)
@@ -91,6 +93,10 @@ export async function receivePage(services: Services, steward: Node, page: Repor
     ];
     const done = await commit(db, [
       ...recordStandIns(db, standIns, REPORT_SECONDS, now),
+      ...setIntervals(
+        db,
+        retimed.map(({ node, intervalSeconds }) => ({ ...node, intervalSeconds })),
+      ),
       ...saveMemberships(
         db,
         changes.map(({ node, after }) => ({ ...node, membership: after })),
@@ -102,8 +108,10 @@ export async function receivePage(services: Services, steward: Node, page: Repor
       ),
       ...insertEvents(db, cluster.name, events, now),
     ]);
-    return done ? { cluster, members } : undefined;
+    const doubted = changes.filter(({ node, after }) => after.isLeaseInDoubt && !node.membership.isLeaseInDoubt);
+    return done ? { cluster, members, doubted: doubted.map(({ node }) => node.id) } : undefined;
   });
+  await ring(services, cluster.name, doubted);
 
   const joined = members.filter((node) => node.removedAt === null && node.membership.phase === "joined");
   await adoptBlocks(

@@ -28,7 +28,7 @@ const concernsKubeadm = (cluster: Cluster): string => JSON.stringify([cluster.ku
 /** What must be written with new settings, so that the cluster's record of what it runs stays true. It may refuse them. */
 export async function guardSettings(db: Db, before: Cluster | undefined, after: Cluster): Promise<Statement[]> {
   if (!before || after.bootstrap !== "kubeadm" || concernsKubeadm(before) === concernsKubeadm(after)) return [];
-  const snapshot = await readSnapshot(db, before.name);
+  const snapshot = await readSnapshot(db, { cluster: before.name });
   if (!snapshot) return [];
   const { state } = snapshot;
   // Init may commit at any moment, with settings that it was given earlier. They are then shown as pending.

@@ -1,19 +1,22 @@
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import type { NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import type { Cluster } from "../db/clusters.ts";
+import { clusterNamed } from "../db/clusters.ts";
 import type { Db, Statement } from "../db/db.ts";
 import { requireThat, rowSets, rowsOf } from "../db/db.ts";
 import { insertMany } from "../db/insert-many.ts";
+import { prepared } from "../db/prepared.ts";
 import { clusters, controlPlanes, hasPendingCordon, joinTokens, memberships, nodes } from "../db/schema.ts";
 import { differs } from "../lib/objects.ts";
+import { BACKLOG_WINDOW, turns } from "../nodes/rules/backlog.ts";
 import type { Node } from "../nodes/store/nodes.ts";
-import { liveIn } from "../nodes/store/nodes.ts";
+import { liveIn, wholeRollOf } from "../nodes/store/nodes.ts";
 import { releaseBlocks } from "../nodes/store/pod-cidrs.ts";
 import type { Task } from "../tasks/rules/task.ts";
 import { selectLiveTasks, toTask } from "../tasks/store.ts";
 import type { SelfDeclaredMember } from "./rules/admission.ts";
 import type { Membership } from "./rules/membership.ts";
-import { needsSteward } from "./rules/membership.ts";
+import { turnOf } from "./rules/membership.ts";
 import type { StoredState } from "./rules/stored.ts";
 import { readMembership, readState, writeMembership, writeState } from "./rules/stored.ts";
 
@@ -48,27 +51,86 @@ export interface Snapshot extends StoredState {
   tasks: Task[];
 }
 
-/** One consistent read. The nodes are the live control plane, the nodes with work due, and `nodeId`. */
-export async function readSnapshot(db: Db, name: string, nodeId = ""): Promise<Snapshot | undefined> {
+const selectSettings = prepared(["name"], (db, { name }) =>
+  db
+    .select({
+      cluster: clusters,
+      state: controlPlanes.state,
+      revision: sql<number | null>`control_planes.revision`.as("state_revision"),
+    })
+    .from(clusters)
+    .leftJoin(controlPlanes, eq(controlPlanes.cluster, clusters.name))
+    .where(clusterNamed(name)),
+);
+
+const selectControlPlane = prepared(["name"], (db, { name }) =>
+  selectNodes(db, sql`${liveIn(name)} and role = 'control-plane'`),
+);
+
+const selectOthers = prepared(["name", "nodeId", "window"], (db, { name, nodeId, window }) => {
   const due = sql`select node_id from ${memberships} where cluster = ${name} and due`;
   const cordoning = sql`select id from ${nodes} indexed by nodes_pending_cordon where cluster = ${name} and ${hasPendingCordon}`;
-  const [[cluster], [stored], controlPlane, others, liveTasks] = await db.batch([
-    db.select().from(clusters).where(eq(clusters.name, name)),
-    db.select().from(controlPlanes).where(eq(controlPlanes.cluster, name)),
-    selectNodes(db, sql`${liveIn(name)} and role = 'control-plane'`),
-    selectNodes(db, sql`${nodes.id} in (${due} union all ${cordoning} union all select ${nodeId})`),
-    selectLiveTasks(db, name),
+  const namesakes = sql`select namesake.id from ${nodes} as own cross join ${nodes} as namesake
+    on namesake.cluster = own.cluster and namesake.name = own.name
+    where own.id = ${nodeId} and (namesake.id = own.id or exists (select 1 from ${memberships} where node_id = namesake.id))`;
+  return selectNodes(
+    db,
+    sql`${nodes.id} in (${due} and turn = ${turns.controlPlane}
+      union all select * from (${due} and turn > ${turns.controlPlane} order by turn limit ${window})
+      union all select * from (${cordoning} limit ${window})
+      union all ${namesakes})`,
+  );
+});
+
+export interface SnapshotScope {
+  cluster: string;
+  /** A node to read whatever its role, with those that had its name and left something in Kubernetes. */
+  nodeId?: string | undefined;
+  /** Also the first of the workers that have work due. */
+  withBacklog?: boolean | undefined;
+}
+
+/** One consistent read. Its nodes are the control plane, live or with something left of it, and those of the scope. */
+export async function readSnapshot(db: Db, scope: SnapshotScope): Promise<Snapshot | undefined> {
+  const { cluster: name, nodeId = "", withBacklog } = scope;
+  const [[stored], controlPlane, others, liveTasks] = await db.batch([
+    selectSettings(db, { name }),
+    selectControlPlane(db, { name }),
+    selectOthers(db, { name, nodeId, window: withBacklog ? BACKLOG_WINDOW : 0 }),
+    selectLiveTasks(db, { cluster: name }),
   ]);
   const rows = new Map([...controlPlane, ...others].map((row) => [row.node.id, row]));
   return (
-    cluster && {
-      cluster,
-      ...readState(stored?.state),
-      revision: stored?.revision ?? null,
+    stored && {
+      cluster: stored.cluster,
+      ...readState(stored.state),
+      revision: stored.revision,
       nodes: [...rows.values()].map(toStoredNode),
       tasks: liveTasks.map(toTask),
     }
   );
+}
+
+const selectLiveMembers = prepared(["cluster", "after", "through"], (db, { cluster, after, through }) =>
+  selectNodes(
+    db,
+    sql`${liveIn(cluster)} and name > ${after} and name <= ${through} and ${memberships.nodeId} is not null`,
+  ),
+);
+
+// A removed node is due for as long as it has a membership, so those that left nothing behind are never read.
+const selectRemovedMembers = prepared(["cluster", "after", "through"], (db, { cluster, after, through }) =>
+  selectNodes(
+    db,
+    sql`${nodes.id} in (select node_id from ${memberships} where cluster = ${cluster} and due
+      and turn in (${turns.controlPlane}, ${turns.deletion}, ${turns.removed}))
+      and removed_at is not null and name > ${after} and name <= ${through}`,
+  ),
+);
+
+/** The removed nodes that have left something in Kubernetes. */
+export async function readRemovedMembers(db: Db, cluster: string): Promise<StoredNode[]> {
+  return (await selectRemovedMembers(db, { cluster, after: "", through: "~" }).all()).map(toStoredNode);
 }
 
 /** The nodes, live or removed, that have a membership and a name within a report's page. */
@@ -78,12 +140,8 @@ export async function readMembersNamed(
   after: string,
   through: string | null,
 ): Promise<StoredNode[]> {
-  const inPage = sql`${nodes.name} > ${after} and ${nodes.name} <= ${through ?? "~"}`;
-  const rows = await selectNodes(
-    db,
-    sql`${nodes.cluster} = ${cluster} and ${inPage} and ${memberships.nodeId} is not null`,
-  );
-  return rows.map(toStoredNode);
+  const page = { cluster, after, through: through ?? "~" };
+  return (await db.batch([selectLiveMembers(db, page), selectRemovedMembers(db, page)])).flat().map(toStoredNode);
 }
 
 /** A live node that says that it is in a cluster. */
@@ -91,7 +149,7 @@ export function findSelfDeclaredMember(db: Db, cluster: string): Promise<SelfDec
   return db
     .select({ name: nodes.name, tokenId: nodes.tokenId })
     .from(nodes)
-    .where(and(liveIn(cluster), eq(nodes.member, true)))
+    .where(and(wholeRollOf(cluster), eq(nodes.member, true)))
     .get();
 }
 
@@ -145,10 +203,11 @@ export function saveNodeEdits(db: Db, edited: StoredNode[], before: Map<string, 
 
 /** Writes these nodes' memberships, unless any of them, or its node's removal, has changed since it was read. */
 export function saveMemberships(db: Db, changed: StoredNode[], now: number): Statement[] {
-  const rows = changed.flatMap(({ id, cluster, removedAt, membership, membershipRevision }) => {
+  const rows = changed.flatMap(({ id, cluster, role, removedAt, membership, membershipRevision }) => {
     if (!membership) return [];
-    const due = removedAt !== null || needsSteward(membership);
-    return { nodeId: id, cluster, state: writeMembership(membership), due, serial: (membershipRevision ?? 0) + 1 };
+    const turn = turnOf({ role, removedAt, membership });
+    const serial = (membershipRevision ?? 0) + 1;
+    return { nodeId: id, cluster, state: writeMembership(membership), due: turn !== undefined, turn, serial };
   });
   const vacated = changed.filter((node) => node.removedAt !== null && (node.membership?.nodeObjectGone ?? true));
   return [

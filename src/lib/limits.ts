@@ -59,6 +59,12 @@ export const limits = {
   pageSize: 1000,
   defaultPageSize: 100,
   eventRetentionDays: 30,
+  /** After this only a tombstone is left of a removed node, and its name passes nothing on. */
+  removedNodeRetentionDays: 90,
+  /** From one table in one transaction, as old records are pruned or a cluster is deleted. */
+  rowsDeletedPerStep: 1000,
+  /** Of those, in one pass. */
+  deletionStepsPerPass: 5,
   auditRetentionDays: 400,
   /** For this long a node's repeat of an event is counted on the first, and so is any after so many wordings. */
   repeatedEventSeconds: 3600,
@@ -94,6 +100,8 @@ export const limits = {
   cloudBackoff: { firstSeconds: 30, mostSeconds: 600 },
   /** Lookups by id for one account in one pass. The rest wait for the next pass. */
   lookupsPerPass: 200,
+  /** The same, where the cloud allows it. Past the first 200 they go several at a time. */
+  manyLookups: { perPass: 1250, atOnce: 5 },
   /** Zones that may fail before a pass gives up, and those of them that may each use up `cloudCallSeconds`. */
   failedLookupsPerPass: 6,
   unansweredLookupsPerPass: 2,
@@ -103,11 +111,24 @@ export const limits = {
   /** A heartbeat's wait for D1, and its wait for the Durable Object. Together they are under an agent's 10 s. */
   beatWriteSeconds: 4,
   beatRelaySeconds: 5,
+  /** An isolate writes heartbeats itself until this many are under way or one is this slow. It then groups them a while. */
+  crowd: { beats: 4, slowMs: 250, seconds: 10 },
   /** How long an isolate writes heartbeats directly after the Durable Object has failed it. */
   bypassSeconds: 30,
+  /** An agent's held request lasts this long, with a byte often enough for a proxy that allows a minute of silence. */
+  doorbellSeconds: 3600,
+  doorbellKeepAliveSeconds: 50,
+  /** Held requests that lose their object, as at a deploy, end at a random time within this. */
+  doorbellReturnSeconds: 20,
+  ringSeconds: 2,
+  /** Of one ring for many nodes. */
+  ringsPerSecond: 300,
   /** Of one cluster, in one isolate. */
   registrationsAtOnce: 16,
   queuedRegistrations: 5000,
+  /** Of new workers with one token: in one commit, and how long one waits for its turn. */
+  registrationsPerBatch: 200,
+  registrationWaitSeconds: 25,
   /** How long an isolate that has met a lasting fault of D1 turns machines away without a query. */
   shedSeconds: 1,
   busyRetrySeconds: 5,

@@ -6,6 +6,7 @@ import { receivePage } from "../kubeadm/report.ts";
 import { conditionsOf } from "../kubeadm/rules/conditions.ts";
 import type { Caller } from "../kubeadm/rules/dispatch.ts";
 import { REPORT_VERB } from "../kubeadm/rules/lock.ts";
+import { HURRIED_SECONDS, isInAHurry } from "../kubeadm/rules/report.ts";
 import { stopRetirement } from "../kubeadm/rules/retirement.ts";
 import { unseal } from "../lib/secrets/sealing.ts";
 import { settleCordons } from "../maintenance/cordons.ts";
@@ -35,6 +36,7 @@ export interface Orders {
   tasks: TaskOrder[];
   /** Whether a control-plane node may do so unasked, when they are about to expire. Missing, it changes nothing. */
   renewCertificates?: boolean;
+  soonSeconds?: number | undefined;
 }
 
 /** For a heartbeat. */
@@ -46,6 +48,7 @@ export async function collectOrders(services: Services, cluster: string, nodeId:
   return {
     tasks: await Promise.all(tasks.map((task) => orderFor(services, cluster, task))),
     renewCertificates: renewsCertificates(facts),
+    soonSeconds: facts.state.steward === nodeId && isInAHurry(facts) ? HURRIED_SECONDS : undefined,
   };
 }
 

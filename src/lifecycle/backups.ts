@@ -15,7 +15,7 @@ import { readControlPlane } from "../kubeadm/control-plane.ts";
 import { Problem, quote } from "../lib/problem.ts";
 import type { Node } from "../nodes/store/nodes.ts";
 import type { Facts } from "./reconcile.ts";
-import { loadEverything, reconcileControlPlane } from "./reconcile.ts";
+import { reconcileControlPlane, wholeScope } from "./reconcile.ts";
 
 // What admins and nodes ask of backups and restores. Each runs the driver, so that what follows commits with it.
 
@@ -86,7 +86,7 @@ export async function previewRestore(
   request: RestoreRequest,
 ): Promise<RestorePlan & { needsIdentity: boolean }> {
   const { plan } = await readRequest(services, cluster, request);
-  return plan(await readControlPlane(services, { cluster, load: loadEverything(services, true) }));
+  return plan(await readControlPlane(services, wholeScope(services, cluster, true)));
 }
 
 export async function requestRestore(services: Services, cluster: string, request: RestoreRequest): Promise<Restore> {

@@ -1,5 +1,6 @@
 import { untilCommitted } from "../db/db.ts";
 import { addressesToConfigure } from "../endpoints/control-plane-address.ts";
+import { joinOutlook } from "../kubeadm/join.ts";
 import { logFailure } from "../lib/log.ts";
 import type { HeartbeatServices } from "../nodes/group-commit/index.ts";
 import { getOwnNode } from "../nodes/own-node.ts";
@@ -11,14 +12,17 @@ import { collectOrders } from "./agents.ts";
 export interface HeartbeatReply extends Orders {
   /** Reserved addresses that the machine must answer on. Missing when that is not known, which changes nothing. */
   reservedAddresses?: string[];
+  joinOutlook?: string;
 }
 
 export async function heartbeat(
   services: HeartbeatServices,
   id: string,
-  beat: Heartbeat,
+  beat: Heartbeat & { waitsToJoin?: boolean | undefined },
 ): Promise<StoredHeartbeat & HeartbeatReply> {
-  const { db } = services;
+  const { db, doorbellOf } = services;
+  // With no doorbell, an order would wait out the long interval.
+  if (!doorbellOf) beat.leaseFresh = false;
   const node = await untilCommitted(async () => {
     const stored = await services.recordBeat({ id, at: Date.now(), beat });
     if (!stored) await getOwnNode(db, id);
@@ -30,13 +34,14 @@ export async function heartbeat(
   const reply: HeartbeatReply = { tasks: [] };
   // The heartbeat is stored. What follows is redone by the next one, so its failure is not the node's concern.
   try {
-    if (isControlPlane) node.apiserversVersion = await publishApiservers(db, cluster);
+    if (isControlPlane) node.apiserversVersion = await publishApiservers(services, cluster);
     if (hasTask || (isControlPlane && (bootstrap === "kubeadm" || joined))) {
       Object.assign(reply, await collectOrders(services, cluster, id));
     }
     if (isControlPlane) reply.reservedAddresses = await addressesToConfigure(db, cluster, node);
+    if (beat.waitsToJoin && !joined) reply.joinOutlook = await joinOutlook(services, { cluster, id, role });
   } catch (error) {
     logFailure("work after a heartbeat failed", error, { cluster });
   }
-  return { ...node, ...reply };
+  return Object.assign(node, reply, doorbellOf ? undefined : { checkSeconds: null });
 }

@@ -9,7 +9,7 @@ import { isRestoring } from "../backups/rules/restore.ts";
 import { scheduleBackups } from "../backups/rules/schedule.ts";
 import type { Db } from "../db/db.ts";
 import type { Services } from "../db/services.ts";
-import type { Slice, StoredControlPlane } from "../kubeadm/control-plane.ts";
+import type { Scope, Slice, StoredControlPlane } from "../kubeadm/control-plane.ts";
 import { secretPlace, updateControlPlane } from "../kubeadm/control-plane.ts";
 import type { Caller } from "../kubeadm/rules/dispatch.ts";
 import { dispatch, reviewTasks } from "../kubeadm/rules/dispatch.ts";
@@ -35,11 +35,8 @@ export type Facts = StoredControlPlane & Features;
 export const taskKinds: TaskKind<Facts>[] = Object.values(kindsByName);
 
 /** Every feature's facts: whether a task is still wanted can be told only from all of them. */
-export function loadEverything(
-  services: Services,
-  readsBackups = false,
-): (db: Db, snapshot: Snapshot) => Promise<Slice<Features>> {
-  return async (db, snapshot) => {
+export function wholeScope(services: Services, cluster: string, readsBackups = false): Scope<Features> {
+  const load = async (db: Db, snapshot: Snapshot): Promise<Slice<Features>> => {
     const known = new Set(snapshot.nodes.map(({ id }) => id));
     const assignees = snapshot.tasks
       .filter(isOpenTask)
@@ -59,6 +56,7 @@ export function loadEverything(
       writes: (after) => [addons, rollout, backups].flatMap((slice) => slice.writes?.(after) ?? []),
     };
   };
+  return { cluster, withBacklog: true, load };
 }
 
 export interface Occasion {
@@ -84,7 +82,7 @@ export async function reconcileControlPlane(
   services: Services,
   { cluster, caller, isWatching, readsBackups, first }: Occasion,
 ): Promise<{ facts: Facts; tasks: Task[] }> {
-  const scope = { cluster, nodeId: caller?.nodeId, isWatching, load: loadEverything(services, readsBackups) };
+  const scope = { ...wholeScope(services, cluster, readsBackups), nodeId: caller?.nodeId, isWatching };
   const { facts, result } = await updateControlPlane(services, scope, async (facts) => {
     if (facts.state.wasReopened && isRollingOut(facts))
       end(facts, "aborted", "The cluster that it planned for is gone.");

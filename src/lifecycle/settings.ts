@@ -24,7 +24,7 @@ export type GivenPatch = Omit<ClusterPatch, "kubeadm"> & { kubeadm?: GivenSettin
 async function sealFiles(db: Db, contents: Contents, name: string, given: GivenPatch): Promise<ClusterPatch> {
   const { kubeadm } = given;
   if (!kubeadm) return { ...given, kubeadm };
-  const snapshot = kubeadm.files?.length ? await readSnapshot(db, name) : undefined;
+  const snapshot = kubeadm.files?.length ? await readSnapshot(db, { cluster: name }) : undefined;
   const known = {
     saved: snapshot?.cluster.kubeadm.files,
     running: snapshot && (await inForce(db, snapshot)).kubeadm.files,

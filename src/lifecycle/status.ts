@@ -9,10 +9,10 @@ import { rolloutPreflight } from "../rollouts/rules/advance.ts";
 import { isRollingOut } from "../rollouts/rules/rollout.ts";
 import type { ListedTask } from "../tasks/store.ts";
 import { listTasks } from "../tasks/store.ts";
-import { loadEverything, taskKinds } from "./reconcile.ts";
+import { taskKinds, wholeScope } from "./reconcile.ts";
 
 export async function readControlPlaneStatus(services: Services, cluster: string): Promise<ControlPlaneStatus> {
-  const facts = await readControlPlane(services, { cluster, load: loadEverything(services) });
+  const facts = await readControlPlane(services, wholeScope(services, cluster));
   const isHeld = isRollingOut(facts) && facts.state.rollout?.heldSince != null;
   const failures = isHeld ? rolloutPreflight(facts) : [];
   const ofRollout = waitsFor("rollout", null, isHeld && failures.length === 0 ? drainPreflight(facts) : failures);
@@ -21,7 +21,7 @@ export async function readControlPlaneStatus(services: Services, cluster: string
 
 /** The rows, and in its place among them the report, which is kept in the state. */
 export async function readTasks(db: Db, cluster: string, page: PageRequest): Promise<ListedTask[]> {
-  const [rows, snapshot] = await Promise.all([listTasks(db, cluster, page), readSnapshot(db, cluster)]);
+  const [rows, snapshot] = await Promise.all([listTasks(db, cluster, page), readSnapshot(db, { cluster })]);
   const report = snapshot?.reportTask;
   if (!report || report.key <= (page.after ?? "")) return rows;
   const node = snapshot.nodes.find(({ id }) => id === report.nodeId)?.name ?? null;

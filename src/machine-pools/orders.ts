@@ -105,7 +105,10 @@ export function forgetPool(db: Db, cluster: Cluster, name: string, force: boolea
 
 /** Its last member could never leave, and the others would have gone for nothing. */
 async function refuseLastControlPlane(db: Db, cluster: Cluster, name: string): Promise<void> {
-  const [{ machines }, snapshot] = await Promise.all([getPool(db, cluster.name, name), readSnapshot(db, cluster.name)]);
+  const [{ machines }, snapshot] = await Promise.all([
+    getPool(db, cluster.name, name),
+    readSnapshot(db, { cluster: cluster.name }),
+  ]);
   const joined = snapshot?.nodes.filter((node) => joinedControlPlane(snapshot).includes(node)) ?? [];
   if (joined.length === 0 || joined.some((node) => machines.every(({ tokenId }) => tokenId !== node.tokenId))) return;
   throw new Problem(

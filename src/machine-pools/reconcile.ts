@@ -107,7 +107,7 @@ async function followUp(services: Services, cluster: Cluster, survey: Survey, pa
   const { db } = services;
   const { account } = survey;
   const askedAt = Date.now();
-  if (pass.removals.some(({ node }) => node.role === "control-plane")) await publishApiservers(db, cluster.name);
+  if (pass.removals.some(({ node }) => node.role === "control-plane")) await publishApiservers(services, cluster.name);
   const { outcomes, cloudError, retryAfterSeconds } = await makeCalls(services, cluster, survey, pass);
   const answeredAt = Date.now();
   if (retryAfterSeconds) {

@@ -3,6 +3,7 @@ import { type Db, requireThat, rowsOf, type Statement, unlessClusterGone, unless
 import { insertMany } from "../db/insert-many.ts";
 import { parseStored } from "../db/json-column.ts";
 import { machinePools, poolMachines } from "../db/machine-pool-schema.ts";
+import { prepared } from "../db/prepared.ts";
 import { cloudAccounts, joinTokens, memberships, nodes } from "../db/schema.ts";
 import { readNodes, type StoredNode } from "../kubeadm/store.ts";
 import { differs } from "../lib/objects.ts";
@@ -35,8 +36,12 @@ export async function readPools(db: Db, cluster: string): Promise<StoredPool[]> 
   }));
 }
 
+const selectAnyPool = prepared(["cluster"], (db, { cluster }) =>
+  db.select({ name: machinePools.name }).from(machinePools).where(eq(machinePools.cluster, cluster)).limit(1),
+);
+
 export async function hasPools(db: Db, cluster: string): Promise<boolean> {
-  return (await db.$count(machinePools, eq(machinePools.cluster, cluster))) > 0;
+  return (await selectAnyPool(db, { cluster }).all()).length > 0;
 }
 
 /** Only a machine whose node is not known yet costs a search of the cluster's nodes. */

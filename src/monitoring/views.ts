@@ -3,14 +3,14 @@ import { clusterNotFound } from "../db/clusters.ts";
 import type { Db } from "../db/db.ts";
 import { type EventRow, listEvents } from "../db/events.ts";
 import { Problem } from "../lib/problem.ts";
-import { type Capacity, capacityOf } from "../nodes/rules/cidr-allocator.ts";
+import { countCapacity } from "../nodes/census.ts";
+import type { Capacity } from "../nodes/rules/cidr-allocator.ts";
 import { findNodeById, type Node } from "../nodes/store/nodes.ts";
-import { readTakenBlocks } from "../nodes/store/pod-cidrs.ts";
 import type { StepRun } from "../rollouts/rules/rollout.ts";
 import { type Alert, alertsOf } from "./rules/alerts.ts";
-import { type ReconcilerHealth, reconcilerHealth } from "./rules/overview.ts";
+import { countWhere, type ReconcilerHealth, reconcilerHealth } from "./rules/overview.ts";
 import { explainRemoval, type RemovalExplanation } from "./rules/removal-explanation.ts";
-import { listTenures, type NodeFilter, readTiles, type Tenure, type Tile } from "./store/nodes.ts";
+import { countTiles, listTenures, type NodeFilter, readTiles, type Tenure, type Tile } from "./store/nodes.ts";
 import { readOverviews, type StoredOverview } from "./store/overview.ts";
 import { readActiveSteps } from "./store/rollout-steps.ts";
 
@@ -45,12 +45,17 @@ export interface Grid {
   tiles: Tile[];
 }
 
-async function readGrid(db: Db, cluster: Cluster, filter: NodeFilter, page: number, now: number): Promise<Grid> {
-  const window = { limit: TILES_PER_PAGE, offset: (page - 1) * TILES_PER_PAGE };
-  const { tiles, total } = await readTiles(db, cluster, filter, window, now);
+async function readGrid(db: Db, { cluster, nodes }: Summary, filter: NodeFilter, wanted: number, now: number): Promise<Grid> {
+  const { status, role, q } = filter;
+  const total =
+    q || status === "Removed"
+      ? await countTiles(db, cluster, filter, now)
+      : countWhere(nodes, (tally) => tally.status === (status ?? tally.status) && tally.role === (role ?? tally.role));
+  const pages = Math.ceil(total / TILES_PER_PAGE);
   // A page that is left open can outlast its nodes.
-  if (tiles.length === 0 && page > 1) return readGrid(db, cluster, filter, 1, now);
-  return { filter, page, pages: Math.ceil(total / TILES_PER_PAGE), total, tiles };
+  const page = wanted > pages ? 1 : wanted;
+  const window = { limit: TILES_PER_PAGE, offset: (page - 1) * TILES_PER_PAGE };
+  return { filter, page, pages, total, tiles: await readTiles(db, cluster, filter, window, now) };
 }
 
 export interface ClusterView extends Summary {
@@ -70,13 +75,13 @@ export async function readClusterView(
   const [summary] = await readSummaries(db, reconcilerNames, now, [name]);
   if (!summary) throw clusterNotFound(name);
   const { cluster, rollout } = summary;
-  const [grid, taken, activeSteps, events] = await Promise.all([
-    readGrid(db, cluster, filter, page, now),
-    cluster.podCidrs.length === 0 ? [] : readTakenBlocks(db, cluster, now),
+  const [grid, capacity, activeSteps, events] = await Promise.all([
+    readGrid(db, summary, filter, page, now),
+    summary.capacity ?? countCapacity(db, cluster, now),
     rollout?.endedAt === null ? readActiveSteps(db, rollout.id) : [],
     listEvents(db, name, {}, { limit: RECENT_EVENTS, after: undefined }),
   ]);
-  return { ...summary, grid, capacity: capacityOf(cluster, taken), activeSteps, events };
+  return { ...summary, grid, capacity, activeSteps, events };
 }
 
 export interface History {

@@ -4,8 +4,13 @@ import { rfc3339 } from "../lib/events.ts";
 import { Problem } from "../lib/problem.ts";
 import { removalCauses } from "./rules/removal.ts";
 import { findNodeById, type Node } from "./store/nodes.ts";
+import { findTombstone } from "./store/tombstones.ts";
 
-export function nodeRemoved({ name, removedAt, removalCause }: Node): Problem {
+export function nodeRemoved({
+  name,
+  removedAt,
+  removalCause,
+}: Pick<Node, "name" | "removedAt" | "removalCause">): Problem {
   const why = removalCause === null ? "" : `: ${removalCauses[removalCause]}`;
   return new Problem(
     "node_removed",
@@ -37,7 +42,10 @@ export function unknownNode(): Problem {
 /** The node behind a credential whose signature is good. */
 export async function getOwnNode(db: Db, id: string): Promise<Node> {
   const node = await findNodeById(db, id);
-  if (!node) throw unknownNode();
+  if (!node) {
+    const tombstone = await findTombstone(db, id);
+    throw tombstone ? nodeRemoved(tombstone) : unknownNode();
+  }
   if (node.removedAt !== null) await refuseRemoved(db, node);
   return node;
 }

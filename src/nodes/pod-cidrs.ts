@@ -4,10 +4,11 @@ import { commit, type Db, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import { formatCidr } from "../lib/cidr.ts";
 import type { Condition, EventDraft } from "../lib/events.ts";
+import { findBlocks } from "./free-blocks.ts";
 import { getOwnNode } from "./own-node.ts";
-import { assignBlocks, honourBlocks } from "./rules/pod-cidrs.ts";
+import { honourBlocks } from "./rules/pod-cidrs.ts";
 import { type Node, setPodCidrs } from "./store/nodes.ts";
-import { type BlockClaim, claimBlocks, readTakenBlocks, takeBlockTicket } from "./store/pod-cidrs.ts";
+import { type BlockClaim, claimBlocks, readTakenBlocks, takeBlockTickets } from "./store/pod-cidrs.ts";
 
 /** For a node about to join that registered before the cluster had ranges. */
 export async function giveMissingBlocks(db: Db, caller: Node): Promise<void> {
@@ -16,8 +17,12 @@ export async function giveMissingBlocks(db: Db, caller: Node): Promise<void> {
     const now = Date.now();
     const [cluster, node] = await Promise.all([getCluster(db, caller.cluster), getOwnNode(db, caller.id)]);
     if (cluster.bootstrap !== "kubeadm" || cluster.podCidrs.length === 0 || node.podCidrs.length > 0) return true;
-    const taken = await readTakenBlocks(db, cluster, now);
-    const { blocks } = assignBlocks([], cluster, taken, await takeBlockTicket(db, cluster.name));
+    const { blocks } = await findBlocks(
+      db,
+      cluster,
+      { wanted: [], ticket: await takeBlockTickets(db, cluster.name) },
+      now,
+    );
     const done = await commit(db, [
       requireSettings(db, cluster),
       ...setPodCidrs(db, [{ node, podCidrs: blocks.map(formatCidr) }]),
@@ -60,7 +65,7 @@ async function followObjects(db: Db, cluster: Cluster, differing: Sighting[], no
     if (warnings.length > 0) conditions.push({ subject: subjectOf(node), state: onObject.join(), event });
     const podCidrs = blocks.map(formatCidr);
     if (blocks.length < onObject.length || podCidrs.join() === node.podCidrs.join()) continue;
-    const held = blocks.map((block) => ({ ...block, nodeId: node.id, resting: false }));
+    const held = blocks.map((block) => ({ ...block, nodeId: node.id, resting: false, releasedAt: null }));
     adopted.push({ node, podCidrs });
     taken.push(...held);
     claims.push(...held.map((block) => ({ nodeId: node.id, block })));

@@ -1,18 +1,20 @@
-import { commit, type Db, untilCommitted } from "../db/db.ts";
+import { commit, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
+import type { Services } from "../db/services.ts";
+import { ring } from "./doorbell/ring.ts";
 import { assessDisruption } from "./rules/disruption.ts";
 import { decidePublication, publicationEvent, silentOnly } from "./rules/publication.ts";
 import { readControlPlane, replaceList } from "./store/apiserver-lists.ts";
 import { readRoll } from "./store/roll.ts";
 
 /** Brings the list up to date, and returns its version. */
-export function publishApiservers(db: Db, clusterName: string): Promise<number> {
+export function publishApiservers(services: Services, clusterName: string): Promise<number> {
+  const { db } = services;
   return untilCommitted(async () => {
     const now = Date.now();
     const snapshot = await readControlPlane(db, clusterName);
     if (!snapshot) return 0;
-    const { cluster, published } = snapshot;
-    const { policy } = cluster;
+    const { policy, published } = snapshot;
 
     // Every control-plane heartbeat comes through here, so the whole roll is read only when it can change the answer.
     const isInDoubt = silentOnly(published, snapshot.hosts, policy, now).length > 0;
@@ -30,6 +32,8 @@ export function publishApiservers(db: Db, clusterName: string): Promise<number> 
       ...replaceList(db, published, list, now),
       ...insertEvents(db, clusterName, [publicationEvent(published, list)], now),
     ];
-    return (await commit(db, statements)) ? list.version : undefined;
+    if (!(await commit(db, statements))) return undefined;
+    if (list.version !== published.version) await ring(services, clusterName, "all");
+    return list.version;
   });
 }

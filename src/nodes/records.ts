@@ -1,9 +1,11 @@
 import type { Cluster } from "../db/clusters.ts";
 import { commit, type Db, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
+import type { Services } from "../db/services.ts";
 import { rfc3339 } from "../lib/events.ts";
 import { parseLabels, type Taint } from "../lib/labels.ts";
 import { Problem, quote, withFlag } from "../lib/problem.ts";
+import { ring } from "./doorbell/ring.ts";
 import { getOwnNode } from "./own-node.ts";
 import { publishApiservers } from "./publish.ts";
 import { isHeartbeating, statusOf } from "./rules/health.ts";
@@ -22,13 +24,14 @@ export async function getNode(db: Db, cluster: string, name: string): Promise<No
   });
 }
 
-export async function leave(db: Db, id: string, cause: "Left" | "Reset"): Promise<void> {
+export async function leave(services: Services, id: string, cause: "Left" | "Reset"): Promise<void> {
+  const { db } = services;
   const node = await untilCommitted(async () => {
     const node = await getOwnNode(db, id);
     const removal = { node, cause, evidence: { lastSeen: rfc3339(node.lastSeen) } };
     return (await commit(db, removeNodes(db, node.cluster, [removal], Date.now()))) ? node : undefined;
   });
-  if (node.role === "control-plane") await publishApiservers(db, node.cluster);
+  if (node.role === "control-plane") await publishApiservers(services, node.cluster);
 }
 
 export interface Deletion {
@@ -38,7 +41,8 @@ export interface Deletion {
   force: boolean;
 }
 
-export async function deleteNode(db: Db, cluster: Cluster, { name, id, force }: Deletion): Promise<Node> {
+export async function deleteNode(services: Services, cluster: Cluster, { name, id, force }: Deletion): Promise<Node> {
+  const { db } = services;
   let tenure = id;
   const removed = await untilCommitted(async () => {
     const now = Date.now();
@@ -65,7 +69,8 @@ export async function deleteNode(db: Db, cluster: Cluster, { name, id, force }: 
     ]);
     return done ? { ...node, removedAt: now, removalCause: "Deleted" as const, keptBecause: null } : undefined;
   });
-  if (removed.role === "control-plane") await publishApiservers(db, cluster.name);
+  await ring(services, cluster.name, [removed.id]);
+  if (removed.role === "control-plane") await publishApiservers(services, cluster.name);
   return removed;
 }
 

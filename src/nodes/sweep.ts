@@ -1,14 +1,17 @@
 import { applyInBatches } from "../db/batches.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { setConditions } from "../db/conditions.ts";
-import type { Db } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
+import type { Services } from "../db/services.ts";
+import { ring } from "./doorbell/ring.ts";
 import { assessDisruption, disruptionEvent } from "./rules/disruption.ts";
-import { statusOf, transitionEvent } from "./rules/health.ts";
+import { isSilent, statusOf, transitionEvent } from "./rules/health.ts";
+import { hasLongInterval, leaseStateOf } from "./rules/long-interval.ts";
 import { readRoll, setAnnouncedStatuses, writeOff } from "./store/roll.ts";
 
 /** Announces changes of status. Reads work status out for themselves, so a missed sweep delays only the events. */
-export async function sweepHealth(db: Db, { name, policy }: Cluster): Promise<void> {
+export async function sweepHealth(services: Services, { name, policy }: Cluster): Promise<void> {
+  const { db } = services;
   const now = Date.now();
   const roll = await readRoll(db, name);
 
@@ -19,10 +22,17 @@ export async function sweepHealth(db: Db, { name, policy }: Cluster): Promise<vo
   const newlyWrittenOff = roll.filter((node) => !node.writtenOff && disruption.writtenOff.has(node.id));
 
   await applyInBatches(db, changes, (batch) => {
-    const events = batch.map(({ node, status }) => transitionEvent(node, node.announcedStatus, status));
+    const events = batch.map(({ node, status }) =>
+      transitionEvent(node, node.announcedStatus, status, leaseStateOf(node)),
+    );
     return [...setAnnouncedStatuses(db, batch), ...insertEvents(db, name, events, now)];
   });
   await applyInBatches(db, newlyWrittenOff, (batch) => writeOff(db, batch));
   const state = disruption.cause === null ? "" : "disrupted";
   await setConditions(db, name, [{ subject: "disruption", state, event: disruptionEvent(disruption) }], now);
+
+  // An agent may be resting for longer than the records say, as after a restore of the database, or be unknown to them.
+  const fallenSilent = changes.filter(({ node }) => isSilent(node, policy, now)).map(({ node }) => node.id);
+  const calledGone = roll.filter((node) => hasLongInterval(node) && node.cloud?.goneSince != null).map(({ id }) => id);
+  await ring(services, name, disruption.cause === "justResumed" ? "all" : [...fallenSilent, ...calledGone]);
 }

@@ -44,6 +44,8 @@ export interface Provider<Credentials = unknown> {
    * Where a providerID does not show the part, each machine is a part of its own.
    */
   zoneOf?(providerId: string): string;
+  /** Its rate limit leaves room for thousands of lookups by id within minutes. */
+  allowsManyLookups?: boolean;
   /** Its ids are names, which another machine can take once the first is deleted. */
   reusesIds?: boolean;
   connect(credentials: Credentials, location: Location): Cloud;

@@ -1,12 +1,13 @@
 import { type ControlPlaneAddresses, familyOnFinding } from "../clusters/rules/primary-family.ts";
 import { type Cluster, type Derived, updateSettings } from "../db/clusters.ts";
 import type { Db, Statement } from "../db/db.ts";
+import { parseCidr } from "../lib/cidr.ts";
 import type { EventDraft, NodeRef } from "../lib/events.ts";
 import type { Role } from "../lib/names.ts";
 import { ADDRESS_CURE, localScopeOf, withFamilyFirst } from "../nodes/rules/addresses.ts";
 import { blocksAround, describeOccupied } from "../nodes/rules/pod-cidrs.ts";
 import { listControlPlaneAddresses } from "../nodes/store/addresses.ts";
-import { readTakenBlocks } from "../nodes/store/pod-cidrs.ts";
+import { readBlocksOver } from "../nodes/store/pod-cidrs.ts";
 
 interface Newcomer {
   name: string;
@@ -36,7 +37,7 @@ function warnOfSharing(node: NodeRef, address: string, known: ControlPlaneAddres
 }
 
 async function warnOfBlocks(db: Db, cluster: Cluster, node: NodeRef, added: string[], now: number) {
-  const taken = added.length === 0 ? [] : await readTakenBlocks(db, cluster, now);
+  const taken = await readBlocksOver(db, cluster, added.map(parseCidr), now);
   const held = taken.filter(({ resting, nodeId }) => !resting && nodeId !== node.id);
   return added.map(
     (block): EventDraft => ({

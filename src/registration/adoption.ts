@@ -2,13 +2,14 @@ import { readNameHolders } from "../backups/store/restores.ts";
 import { type Cluster, clusterNotFound, type Derived, requireSettings, updateSettings } from "../db/clusters.ts";
 import { commit, type Db, type Statement, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
+import type { Services } from "../db/services.ts";
 import type { Component } from "../kubeadm/rules/components.ts";
 import { componentsOf } from "../kubeadm/rules/components.ts";
 import { newMembership } from "../kubeadm/rules/membership.ts";
 import { wasBuiltByRollcall } from "../kubeadm/rules/state.ts";
 import {
   insertMemberships,
-  readSnapshot,
+  readRemovedMembers, readSnapshot,
   replaceState,
   type Snapshot,
   type StoredNode,
@@ -123,19 +124,20 @@ async function planIntake(
   const names = inventory.nodes.map(({ name }) => name);
   const providerIds = inventory.nodes.flatMap(({ providerId }) => providerId ?? []);
   const hosts = names.filter((name) => name.includes(".")).map(shortName);
-  const [named, aliases, holders, held, controlPlane] = await Promise.all([
+  const [named, aliases, holders, held, controlPlane, removed] = await Promise.all([
     findLiveNodes(db, cluster.name, "name", names),
     findLiveNodes(db, cluster.name, "name", hosts),
     findLiveNodes(db, cluster.name, "providerId", providerIds),
     readTakenBlocks(db, cluster, now),
     listControlPlaneAddresses(db, cluster.name),
+    readRemovedMembers(db, cluster.name),
   ]);
   const records = new Map(named.map((node) => [node.name, node]));
   const hasAgent = ({ name }: { name: string }): boolean => records.get(name)?.nonceHash != null;
   const listed = inventory.nodes.map((node) => withRecordedRole(node, records.get(node.name)));
   const unclaimed = listed.filter((node) => !hasAgent(node));
   const replaced = named.filter((node) => !hasAgent(node));
-  const earlier = nodes.filter((node) => node.removedAt !== null && names.includes(node.name) && !hasAgent(node));
+  const earlier = removed.filter((node) => names.includes(node.name) && !hasAgent(node));
 
   const givenUp = new Set([...replaced, ...earlier].map(({ id }) => id));
   const taken: Cidr[] = held.filter(({ nodeId }) => !givenUp.has(nodeId));
@@ -206,10 +208,16 @@ export async function withoutRemovedNodes(db: Db, cluster: string, inventory: In
 }
 
 /** Records a cluster that something else built. It changes nothing there, and can be repeated or sent in parts. */
-export async function adopt(db: Db, clusterName: string, inventory: Inventory, dryRun: boolean): Promise<Adopted> {
+export async function adopt(
+  services: Services,
+  clusterName: string,
+  inventory: Inventory,
+  dryRun: boolean,
+): Promise<Adopted> {
+  const { db } = services;
   const adopted = await untilCommitted(async () => {
     const now = Date.now();
-    const snapshot = await readSnapshot(db, clusterName);
+    const snapshot = await readSnapshot(db, { cluster: clusterName });
     if (!snapshot) throw clusterNotFound(clusterName);
     const { cluster, state } = snapshot;
     const intake = await planIntake(db, snapshot, inventory, now);
@@ -234,7 +242,7 @@ export async function adopt(db: Db, clusterName: string, inventory: Inventory, d
     ]);
     return done ? result : undefined;
   });
-  if (!dryRun) await publishApiservers(db, clusterName);
+  if (!dryRun) await publishApiservers(services, clusterName);
   return adopted;
 }
 

@@ -67,7 +67,7 @@ export async function replaceNode(
 ): Promise<Statement[] | undefined> {
   const { db } = services;
   const { policy, paused } = cluster;
-  if (!isSilent(existing, policy, now)) throw nameInUse(existing, "HolderAlive");
+  if (!isSilent(existing, policy, now)) throw nameInUse(existing, "HolderAlive", policy, now);
 
   const [roll, accounts] = await Promise.all([readRoll(db, cluster.name), listCloudAccounts(db, cluster.name)]);
   const covered = accounts.some((account) => machineIdIn(account, existing.providerId) !== undefined);
@@ -98,5 +98,5 @@ export async function replaceNode(
   const event = { reason: "ReplacementRefused", node: existing, message, evidence: { obstacle, ...evidence } } as const;
   const state = `${existing.id} ${existing.lastSeen} ${obstacle}`;
   await setConditions(db, cluster.name, [{ subject: `replacement/${existing.name}`, state, event }], now);
-  throw nameInUse(existing, obstacle);
+  throw nameInUse(existing, obstacle, policy, now);
 }

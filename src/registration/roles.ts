@@ -38,6 +38,6 @@ export async function setRole(services: Services, cluster: string, name: string,
     const message = `An admin changed the role of ${name} from ${before} to ${role}.`;
     controlPlane.events.push({ reason: "NodeRoleChanged", node, message, evidence: { from: before, to: role } });
   });
-  await publishApiservers(db, cluster);
+  await publishApiservers(services, cluster);
   return getNode(db, cluster, name);
 }

@@ -3,6 +3,7 @@ import type { NodeSettings } from "../clusters/rules/kubeadm-settings.ts";
 import { type Cluster, getCluster } from "../db/clusters.ts";
 import { commit, type Db, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
+import type { Services } from "../db/services.ts";
 import { rfc3339 } from "../lib/events.ts";
 import type { Labels } from "../lib/labels.ts";
 import type { Role } from "../lib/names.ts";
@@ -12,7 +13,7 @@ import { sha256 } from "../lib/secrets/bytes.ts";
 import { publishApiservers } from "../nodes/publish.ts";
 import { nodesAdmittedBy } from "../nodes/store/nodes.ts";
 import { removeNodes } from "../nodes/store/removals.ts";
-import { findToken, findTokenByHash, insertToken, type JoinToken, revokeToken } from "./store/tokens.ts";
+import { findToken, insertToken, type JoinToken, revokeToken, selectTokenByHash } from "./store/tokens.ts";
 
 export interface JoinAuthorization {
   token: JoinToken;
@@ -20,7 +21,7 @@ export interface JoinAuthorization {
 }
 
 export async function authorizeJoin(db: Db, tokenHash: string): Promise<JoinAuthorization> {
-  const authorization = await findTokenByHash(db, tokenHash);
+  const [authorization] = await selectTokenByHash(db, { hash: tokenHash }).all();
   if (authorization) return authorization;
   throw new Problem("invalid_token", "This is not a join token that Rollcall knows. Check that it was copied whole.");
 }
@@ -78,7 +79,8 @@ export interface Revocation {
   removedNodes: string[];
 }
 
-export async function revoke(db: Db, cluster: string, id: string, withNodes: boolean): Promise<Revocation> {
+export async function revoke(services: Services, cluster: string, id: string, withNodes: boolean): Promise<Revocation> {
+  const { db } = services;
   // The token goes first and alone: a flood of registrations must not be able to delay it.
   const token = await untilCommitted(async () => {
     const now = Date.now();
@@ -96,6 +98,6 @@ export async function revoke(db: Db, cluster: string, id: string, withNodes: boo
     const removals = admitted.map((node) => ({ node, cause: "TokenRevoked" as const, evidence: { tokenId: id } }));
     return (await commit(db, removeNodes(db, cluster, removals, Date.now()))) ? admitted : undefined;
   });
-  await publishApiservers(db, cluster);
+  await publishApiservers(services, cluster);
   return { token, removedNodes: removed.map((node) => node.name).sort() };
 }

@@ -6,7 +6,7 @@ import { insertMany } from "../db/insert-many.ts";
 import { rolloutSteps, rollouts } from "../db/rollout-schema.ts";
 import { nodes } from "../db/schema.ts";
 import { componentKinds, componentNames } from "../kubeadm/rules/components.ts";
-import { hasJoined, liveIn } from "../nodes/store/nodes.ts";
+import { hasJoined, wholeRollOf } from "../nodes/store/nodes.ts";
 import { kindNamed } from "./rules/kinds.ts";
 import type { PlannedNode, Progress, Rollout, Run, StepRun } from "./rules/rollout.ts";
 import { DRAIN, isOpen, stages } from "./rules/rollout.ts";
@@ -117,7 +117,7 @@ function selectPlanned(db: Db, where: SQL | undefined): Promise<(PlannedNode & {
 
 /** Every node that has a machine. */
 export function readPlannedNodes(db: Db, cluster: string): Promise<(PlannedNode & { joined: boolean })[]> {
-  return selectPlanned(db, and(liveIn(cluster), sql`${nodes.lastSeen} is not null`));
+  return selectPlanned(db, and(wholeRollOf(cluster), sql`${nodes.lastSeen} is not null`));
 }
 
 /** How many workers' steps are read beyond those that may be under way. It bounds how many one decision skips. */
@@ -140,7 +140,7 @@ export async function readRun(db: Db, id: string): Promise<Run | null> {
   const planned = sql`select node_id from ${rolloutSteps} where upgrade_id = ${id} and step ->> 'action' = ${kind.nodeAction}`;
   const unplanned = steps.some(isOpen)
     ? null
-    : await selectPlanned(db, and(liveIn(row.cluster), hasJoined, sql`${nodes.id} not in (${planned})`));
+    : await selectPlanned(db, and(wholeRollOf(row.cluster), hasJoined, sql`${nodes.id} not in (${planned})`));
   const nextWorkerOrder = Math.max(0, (last?.position ?? 0) + 1 - FIRST_WORKER);
   return { kind, rollout: toRollout(row), steps, unplanned, nextWorkerOrder };
 }

@@ -23,7 +23,7 @@ async function adoptBody(
 ): Promise<WireAdoption> {
   const given = takeInventory(parseDocuments(await readText(c.req.raw, limits.manifestBytes)), component);
   const inventory = caller === "admin" ? given : await withoutRemovedNodes(c.var.services.db, cluster, given);
-  const { nodes, ...rest } = await adopt(c.var.services.db, cluster, inventory, dryRun);
+  const { nodes, ...rest } = await adopt(c.var.services, cluster, inventory, dryRun);
   const presented = nodes.map(({ uid: _, providerId, podCidrs, ...node }) => ({
     ...node,
     providerID: providerId,

@@ -32,6 +32,10 @@ heartbeatRoutes.post("/v1/heartbeat", heartbeatingNodeOnly, async (c) => {
   const result = await heartbeat(services, caller.nodeId, await readSmallJson(c.req.raw, heartbeatShape));
   const reply: Omit<WireHeartbeatReply, "tasks"> = {
     heartbeatSeconds: result.intervalSeconds,
+    checkSeconds: result.checkSeconds ?? undefined,
+    soonSeconds: result.soonSeconds,
+    doorbell: services.doorbellOf !== undefined,
+    joinOutlook: result.joinOutlook,
     apiserversVersion: result.apiserversVersion,
     bootstrap: result.bootstrap,
     primaryFamily: result.primaryFamily,
@@ -60,7 +64,7 @@ heartbeatRoutes.openapi(
   }),
   async (c) => {
     const reply = { id: c.var.caller.nodeId };
-    await leave(c.var.services.db, reply.id, c.req.valid("query").reset ? "Reset" : "Left");
+    await leave(c.var.services, reply.id, c.req.valid("query").reset ? "Reset" : "Left");
     return nodeReply(c, reply, reply);
   },
 );

@@ -12,6 +12,7 @@ import { certificateRoutes } from "./certificates.ts";
 import { clusterFileRoutes } from "./cluster-file.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { cordonRoutes } from "./cordons.ts";
+import { doorbellRoutes } from "./doorbell.ts";
 import { endpointRoutes } from "./endpoints/index.ts";
 import { answerFailure, problemResponse } from "./errors.ts";
 import { eventRoutes } from "./events.ts";
@@ -39,6 +40,7 @@ const routers = [
   publicRoutes,
   registerRoutes,
   heartbeatRoutes,
+  doorbellRoutes,
   joinRoutes,
   taskRoutes,
   nodeConfigurationRoutes,

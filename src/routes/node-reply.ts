@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Context, TypedResponse } from "hono";
 import { accepts } from "hono/accepts";
+import { stream } from "hono/streaming";
 import type { JSONParsed, JSONValue } from "hono/utils/types";
 import { printable } from "../lib/problem.ts";
 
@@ -35,6 +36,22 @@ export function nodeReply<Json extends JSONValue, Status extends 200 | 201 = 200
 ): NodeResponse<Json, NoInfer<Status>> {
   const response: Response = wantsText(c) ? c.text(keyValueLines(text), status ?? 200) : c.json(json, status ?? 200);
   return response as NodeResponse<Json, Status>;
+}
+
+/** As `nodeReply`, for a reply that is long in coming. `hold` sends an empty line, and says if the node is still there. */
+export function heldNodeReply<Json extends JSONValue & TextFields>(
+  c: Context,
+  produce: (hold: () => Promise<boolean>) => Promise<Json>,
+): NodeResponse<Json, 200> {
+  const isText = wantsText(c);
+  c.header("content-type", isText ? "text/plain" : "application/json");
+  // Compression would hold back the empty lines.
+  c.header("cache-control", "no-store, no-transform");
+  const response = stream(c, async (body) => {
+    const reply = await produce(async () => !(await body.write("\n")).aborted);
+    await body.write(isText ? keyValueLines(reply) : JSON.stringify(reply));
+  });
+  return response as NodeResponse<Json, 200>;
 }
 
 interface NodeContent<Shape> {

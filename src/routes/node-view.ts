@@ -3,6 +3,7 @@ import type { Cluster } from "../db/clusters.ts";
 import { rfc3339 } from "../lib/events.ts";
 import { effectiveLabels } from "../lib/labels.ts";
 import { statusOf } from "../nodes/rules/health.ts";
+import { leaseStateOf } from "../nodes/rules/long-interval.ts";
 import { currentNodeInfo } from "../nodes/rules/node-info.ts";
 import { problemsOf } from "../nodes/rules/problems.ts";
 import { keepReasons, removalCauses } from "../nodes/rules/removal.ts";
@@ -34,6 +35,8 @@ export function presentNode(node: Node, { policy }: Cluster, now: number): WireN
     nodeInfo: presentNodeInfo(node),
     apiserverReady: node.role === "control-plane" && node.apiserverReady,
     lastSeen: rfc3339(node.lastSeen),
+    heartbeatSeconds: node.lastSeen === null ? null : node.longSeconds || node.intervalSeconds,
+    lease: removedAt === null ? leaseStateOf(node) : null,
     createdAt: rfc3339(node.createdAt),
     registeredAt: rfc3339(node.registeredAt),
     registeredFrom: node.registeredFrom,

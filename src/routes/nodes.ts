@@ -144,7 +144,7 @@ export const nodeRoutes = createRouter()
     }),
     async (c) => {
       const { cluster, services } = c.var;
-      const node = await deleteNode(services.db, cluster, { name: c.req.valid("param").name, ...c.req.valid("query") });
+      const node = await deleteNode(services, cluster, { name: c.req.valid("param").name, ...c.req.valid("query") });
       return c.json(presentNode(node, cluster, Date.now()), 200);
     },
   );

@@ -8,7 +8,7 @@ import { Problem } from "../lib/problem.ts";
 import type { AppEnv } from "./router.ts";
 
 /** What a whole fleet sends at once, and sends again by itself. An admin's requests and tasks' results still go through. */
-const SENT_BY_CROWDS = /^\/v1\/(heartbeat|register|join|clusters\/[^/]+\/apiservers)$/;
+const SENT_BY_CROWDS = /^\/v1\/(heartbeat|register|join|clusters\/[^/]+\/(apiservers|doorbell))$/;
 
 const sheddingFor = memoize((_: D1Database) => ({
   breaker: new CircuitBreaker(limits.shedSeconds),

@@ -91,7 +91,7 @@ export const tokenRoutes = createRouter()
     }),
     async (c) => {
       const { cluster, id } = c.req.valid("param");
-      const { token, removedNodes } = await revoke(c.var.services.db, cluster, id, c.req.valid("query").removeNodes);
+      const { token, removedNodes } = await revoke(c.var.services, cluster, id, c.req.valid("query").removeNodes);
       return c.json({ ...present(token), removedNodes }, 200);
     },
   );

@@ -2,8 +2,10 @@ import { and, asc, eq, gt, lt, sql } from "drizzle-orm";
 import type { Db, PageRequest, Statement } from "../db/db.ts";
 import { rowSets } from "../db/db.ts";
 import { insertMany } from "../db/insert-many.ts";
+import { prepared } from "../db/prepared.ts";
 import { nodes } from "../db/schema.ts";
 import { isLiveTask, isOpenTaskRow, tasks } from "../db/task-schema.ts";
+import { oneStepOf } from "../db/batches.ts";
 import type { Task } from "./rules/task.ts";
 import { taskShape } from "./rules/task.ts";
 
@@ -12,12 +14,12 @@ export function toTask(row: typeof tasks.$inferSelect): Task {
 }
 
 /** What a decision needs: the open tasks, and those whose next try has to wait. For a batch. */
-export function selectLiveTasks(db: Db, cluster: string) {
-  return db
+export const selectLiveTasks = prepared(["cluster"], (db, { cluster }) =>
+  db
     .select()
     .from(tasks)
-    .where(and(eq(tasks.cluster, cluster), isLiveTask));
-}
+    .where(and(eq(tasks.cluster, cluster), isLiveTask)),
+);
 
 export function saveTasks(db: Db, cluster: string, changed: Task[]): Statement[] {
   return [
@@ -46,9 +48,11 @@ export async function listTasks(db: Db, cluster: string, { limit, after = "" }: 
 }
 
 /** A task that fails for good is tried each minute, so it never gets this old. */
-export async function pruneTasks(db: Db, cluster: string, endedBefore: number): Promise<void> {
-  await db.delete(tasks).where(and(eq(tasks.cluster, cluster), lt(tasks.endedAt, endedBefore)));
-}
+export const pruneTasks = prepared(["cluster", "endedBefore"], (db, { cluster, endedBefore }) =>
+  db
+    .delete(tasks)
+    .where(oneStepOf(tasks, and(eq(tasks.cluster, cluster), lt(tasks.endedAt, endedBefore)))),
+);
 
 export async function hasDeliveredTask(db: Db, nodeId: string, id: string): Promise<boolean> {
   const isOwn = sql`node_id = ${nodeId} and ${isOpenTaskRow} and id = ${id} and status = 'delivered'`;

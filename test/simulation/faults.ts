@@ -11,6 +11,7 @@ import {
   setWeather,
 } from "./blows.ts";
 import type { Watch } from "./invariants.ts";
+import { leaseFaults } from "./lease-faults.ts";
 import { poolFaults } from "./machine-pool-faults.ts";
 import { boot, reimage, start, stop, terminate } from "./model/machines.ts";
 import type { Host, Weather } from "./model/world.ts";
@@ -200,7 +201,8 @@ export type FaultName =
   | keyof typeof upkeepFaults
   | keyof typeof recoveryFaults
   | keyof typeof poolFaults
-  | keyof typeof theftFaults;
+  | keyof typeof theftFaults
+  | keyof typeof leaseFaults;
 export const preludeNames = Object.keys(preludes) as [FaultName, ...FaultName[]];
 /** Those that any history may have. */
 export const faultNames = Object.keys(faults) as [FaultName, ...FaultName[]];
@@ -227,6 +229,7 @@ export function strike(scene: Scene, name: FaultName): void {
     ...recoveryFaults,
     ...poolFaults,
     ...theftFaults,
+    ...leaseFaults,
   }[name];
   if (fault(scene, host) === false) return;
   struck.add(name);

@@ -9,6 +9,7 @@ import { within } from "./engine/runtime.ts";
 import { Scheduler } from "./engine/scheduler.ts";
 import { isHidingSurvivable, strike } from "./faults.ts";
 import { Watch } from "./invariants.ts";
+import { LeaseWatch } from "./lease-watch.ts";
 import { convergePools } from "./machine-pool-convergence.ts";
 import { Pools } from "./machine-pools.ts";
 import { Cloud } from "./model/cloud.ts";
@@ -68,6 +69,10 @@ async function watchRestores(world: World, watch: RecoveryWatch): Promise<never>
   }
 }
 
+async function watchLeases(world: World, watch: LeaseWatch): Promise<never> {
+  for (; ; await world.scheduler.sleep(5000)) watch.check();
+}
+
 async function unleash(scene: Scene, { calmMs, blows }: Plot): Promise<void> {
   const { world, backups, rollcall } = scene;
   const needsBackups = blows.some(({ fault }) => fault === "the database is restored");
@@ -94,7 +99,11 @@ async function calmDown(scene: Scene): Promise<void> {
   const lastFaultEnds = (): number =>
     Math.max(
       ...world.weather.values(),
-      ...world.running.flatMap(({ machine }) => [machine.cutOffUntil, machine.isolatedUntil]),
+      ...world.running.flatMap(({ machine, stalledUntil = 0 }) => [
+        machine.cutOffUntil,
+        machine.isolatedUntil,
+        stalledUntil,
+      ]),
       scene.pendingUntil,
     );
   const ambushesEnd = world.now + AMBUSH_MS;
@@ -143,6 +152,7 @@ async function play(scene: Scene, story: Story, recovery: RecoveryWatch | undefi
   await setUp(scene);
   world.scheduler.spawn(rollcall.runCrons());
   world.scheduler.spawn(renewLeases(world));
+  if (world.setup.hasDoorbells) world.scheduler.spawn(watchLeases(world, new LeaseWatch(world, rollcall.database)));
   if (recovery) world.scheduler.spawn(watchRestores(world, recovery));
   await story.tell(scene);
 }

@@ -1,5 +1,6 @@
 import { Random } from "./engine/random.ts";
 import { type FaultName, faultNames, preludeNames } from "./faults.ts";
+import { leasePlot } from "./lease-plot.ts";
 import { poolPlot } from "./machine-pool-plot.ts";
 import type { Setup } from "./model/world.ts";
 import { recoveryFaults } from "./recovery-faults.ts";
@@ -39,6 +40,9 @@ const KEPT_SHARE = 0.2;
 const BACKED_UP_SHARE = 0.45;
 const POOLED_EVERY = 16;
 const ROBBED = { every: 32, from: 9 };
+const RESTED = { every: 16, from: 5 };
+/** Of the others. */
+const DOORBELL_SHARE = 0.5;
 const PRELUDE_SHARE = 0.2;
 const SLOW_INIT_SHARE = 0.1;
 
@@ -187,8 +191,9 @@ function withRecovery(random: Random, { setup, blows }: Plot): Plot {
   return { setup: { ...setup, ...size, recovery }, calmMs: 2 * UNTIL_UP, blows: mixed };
 }
 
-export function plotOf(seed: number): Plot {
+function choosePlot(seed: number): Plot {
   const random = new Random(seed);
+  if (seed % RESTED.every === RESTED.from) return leasePlot(random, chooseSetup(random));
   if (seed % POOLED_EVERY === 0) return poolPlot(random, chooseSetup(random));
   if (seed % ROBBED.every === ROBBED.from) return theftPlot(random, chooseSetup(random));
   const theme = random.pick(themes);
@@ -242,4 +247,10 @@ export function plotOf(seed: number): Plot {
     ...plot,
     blows: withRollout(own, blows, "an admin changes the configuration", [...ofEither, ...ofItsOwn, ...ofItsOwn]),
   };
+}
+
+export function plotOf(seed: number): Plot {
+  const plot = choosePlot(seed);
+  const hasDoorbells = plot.setup.agents === "current" && new Random(seed).fork("doorbells").chance(DOORBELL_SHARE);
+  return { ...plot, setup: { hasDoorbells, ...plot.setup } };
 }

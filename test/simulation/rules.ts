@@ -1,4 +1,5 @@
 import type { Edit } from "./engine/product.ts";
+import { leaseRules } from "./lease-rules.ts";
 import { lifecycleRules } from "./lifecycle-rules.ts";
 import { poolRules } from "./machine-pool-rules.ts";
 import { recoveryRules } from "./recovery-rules.ts";
@@ -295,4 +296,5 @@ export const rules: Rule[] = [
   ...recoveryRules,
   ...poolRules,
   ...theftRules,
+  ...leaseRules,
 ];

@@ -1,3 +1,4 @@
+import { dayOf, steadyCluster, usageOf } from "./support/steady-cluster.ts";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import { setConditions } from "../../src/db/conditions.ts";
@@ -6,7 +7,7 @@ import { FLEET_SETTINGS, populate } from "../support/fleet.ts";
 import { advance, call, fireCrons, fireCronsWith, ok, query } from "./support/api.ts";
 import { standInCloud } from "./support/clouds.ts";
 import { createCluster } from "./support/cluster.ts";
-import { meterInvocations, sum } from "./support/invocations.ts";
+import { meterInvocations } from "./support/invocations.ts";
 import { meteredDatabase } from "./support/meter.ts";
 import { smallCluster } from "./support/workloads.ts";
 
@@ -45,7 +46,7 @@ describe("a request", () => {
     const { usage, bindings } = meteredDatabase();
     const body = cluster.application("new", { providerID: "hcloud://9999", addresses: ["172.16.9.9"], ...fields });
     await ok(call("POST", "/v1/register", { bearer: cluster.tokens.worker, body, bindings }));
-    expect(usage.queries).toBe(5);
+    expect(usage.queries).toBe(4);
     expect(usage.rowsRead).toBeLessThan(50);
   });
 
@@ -117,18 +118,20 @@ describe("a reconcile pass", () => {
   });
 });
 
-describe("a cluster of 20 nodes", () => {
-  it("fits the free plan: a quiet day, and every invocation while it is built and half of it dies", async () => {
-    const { invocations, during } = meterInvocations();
-    const { cluster, machines, runMinutes } = await smallCluster();
+describe("the free plan", () => {
+  it("holds a quiet cluster of 100 nodes with a dashboard open, and a third of each daily cap to spare", async () => {
+    const meter = meterInvocations();
+    const steady = await steadyCluster(100);
+    const { cluster, dashboard } = await dayOf(meter, steady);
+    const usage = usageOf([...cluster, ...dashboard]);
+    expect(new Set(steady.workers.map(({ told }) => told.heartbeatSeconds))).toEqual(new Set([600]));
+    const caps = { requests: 100_000, objectRequests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000 };
+    for (const [count, cap] of Object.entries(caps)) expect(usage[count], count).toBeLessThan((cap * 2) / 3);
+  });
 
-    const quiet = await during(() => runMinutes(2));
-    const perDay = (count) => count * 720;
-    expect(quiet.filter(({ what }) => what === "/v1/heartbeat")).toHaveLength(2 * (3 * 6 + 17 * 2));
-    // A twentieth is left for joins, removals and admins.
-    expect(perDay(quiet.length)).toBeLessThan(100_000 * 0.95);
-    expect(perDay(sum(quiet, "rowsWritten"))).toBeLessThan(100_000 * 0.95);
-    expect(perDay(sum(quiet, "rowsRead"))).toBeLessThan(5_000_000 * 0.95);
+  it("holds every invocation while a cluster of 20 nodes is built and half of it dies", async () => {
+    const { invocations } = meterInvocations();
+    const { cluster, machines, runMinutes } = await smallCluster();
 
     for (const machine of machines.slice(2, 12)) Object.assign(machine, { dead: true }).end();
     await runMinutes(6);

@@ -3,6 +3,7 @@ import { backups } from "../../db/backup-schema.ts";
 import type { Db, PageRequest, Statement } from "../../db/db.ts";
 import { rowsOf } from "../../db/db.ts";
 import { parseStored } from "../../db/json-column.ts";
+import { prepared } from "../../db/prepared.ts";
 import { configurationShape } from "../../kubeadm/rules/stored.ts";
 import type { Backup, Backups, GoodBackup } from "../rules/backup.ts";
 
@@ -65,6 +66,16 @@ export function setUpload(db: Db, id: string, uploadId: string): Statement {
   return db.update(backups).set({ uploadId }).where(eq(backups.id, id));
 }
 
+const selectDisposable = prepared(["cluster", "failed", "damaged", "limit"], (db, { cluster, limit, ...before }) => {
+  const isOld = sql`asked_at < case status when 'failed' then ${before.failed} when 'damaged' then ${before.damaged} else asked_at + 1 end`;
+  return db
+    .select()
+    .from(backups)
+    .where(and(eq(backups.cluster, cluster), inArray(backups.status, ["expired", "failed", "damaged"]), isOld))
+    .orderBy(desc(backups.askedAt))
+    .limit(limit);
+});
+
 /** Those that have expired, and those that failed or were found damaged and were asked for before that time. */
 export async function readDisposable(
   db: Db,
@@ -72,13 +83,7 @@ export async function readDisposable(
   before: Record<"failed" | "damaged", number>,
   limit: number,
 ): Promise<Backup[]> {
-  const isOld = sql`asked_at < case status when 'failed' then ${before.failed} when 'damaged' then ${before.damaged} else asked_at + 1 end`;
-  const rows = await db
-    .select()
-    .from(backups)
-    .where(and(eq(backups.cluster, cluster), inArray(backups.status, ["expired", "failed", "damaged"]), isOld))
-    .orderBy(desc(backups.askedAt))
-    .limit(limit);
+  const rows = await selectDisposable(db, { cluster, limit, ...before }).all();
   return rows.map(toBackup);
 }
 

@@ -1,4 +1,3 @@
-import { limits } from "../../lib/limits.ts";
 import {
   type Answer,
   isAbsenceDue,
@@ -48,7 +47,7 @@ export function chooseLookups<Node extends JudgedNode>(
     if (!node.cloud || node.cloud.distrusted || (node.cloud.held && scopeIsEmpty)) return false;
     return isSilent(node, policy, now) && isAbsenceDue(node.cloud, policy, now);
   });
-  return [...second, ...first].slice(0, limits.lookupsPerPass);
+  return [...second, ...first];
 }
 
 /**

@@ -2,6 +2,7 @@ import { and, asc, desc, eq, type SQL, sql } from "drizzle-orm";
 import { type Db, requireThat, rowsOf, type Statement } from "../../db/db.ts";
 import { trafficBindings as bindings } from "../../db/endpoint-schema.ts";
 import { machinePools } from "../../db/machine-pool-schema.ts";
+import { prepared } from "../../db/prepared.ts";
 import { cloudAccounts } from "../../db/schema.ts";
 import type { BindingName } from "../rules/bindings.ts";
 
@@ -11,8 +12,12 @@ function named({ cluster, name }: Pick<CloudAccount, "cluster" | "name">): SQL |
   return and(eq(cloudAccounts.cluster, cluster), eq(cloudAccounts.name, name));
 }
 
+const selectAccounts = prepared(["cluster"], (db, { cluster }) =>
+  db.select().from(cloudAccounts).where(eq(cloudAccounts.cluster, cluster)).orderBy(asc(cloudAccounts.name)),
+);
+
 export function listCloudAccounts(db: Db, cluster: string): Promise<CloudAccount[]> {
-  return db.select().from(cloudAccounts).where(eq(cloudAccounts.cluster, cluster)).orderBy(asc(cloudAccounts.name));
+  return selectAccounts(db, { cluster }).all();
 }
 
 export function findCloudAccount(db: Db, cluster: string, name: string): Promise<CloudAccount | undefined> {

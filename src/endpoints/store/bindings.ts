@@ -3,6 +3,7 @@ import type { CloudAccount } from "../../clouds/store/accounts.ts";
 import { type Db, requireThat, type Statement, unlessTaken } from "../../db/db.ts";
 import { trafficBindings as bindings } from "../../db/endpoint-schema.ts";
 import { parseStored } from "../../db/json-column.ts";
+import { prepared } from "../../db/prepared.ts";
 import { cloudAccounts } from "../../db/schema.ts";
 import type { BindingKey, BindingKind, BindingKinds } from "../rules/binding.ts";
 import { bindingShapes } from "./shapes.ts";
@@ -29,20 +30,27 @@ function keyed({ cluster, kind, name }: BindingKey): SQL | undefined {
 }
 
 /** The reserved IP comes first, since a failover waits on it. */
+const selectBindings = prepared(["cluster"], (db, { cluster }) =>
+  db.select().from(bindings).where(eq(bindings.cluster, cluster)).orderBy(desc(bindings.kind), asc(bindings.name)),
+);
+
 export async function listBindings(db: Db, cluster: string): Promise<Binding[]> {
-  const rows = await db
-    .select()
-    .from(bindings)
-    .where(eq(bindings.cluster, cluster))
-    .orderBy(desc(bindings.kind), asc(bindings.name));
+  const rows = await selectBindings(db, { cluster }).all();
   return rows.map((row) => parseBinding(row.kind, row));
 }
+
+const selectBinding = prepared(["cluster", "kind", "name"], (db, { cluster, kind, name }) =>
+  db
+    .select()
+    .from(bindings)
+    .where(and(eq(bindings.cluster, cluster), eq(bindings.kind, kind), eq(bindings.name, name))),
+);
 
 export async function findBinding<Kind extends BindingKind>(
   db: Db,
   key: BindingKey<Kind>,
 ): Promise<Binding<Kind> | undefined> {
-  const row = await db.select().from(bindings).where(keyed(key)).get();
+  const [row] = await selectBinding(db, key).all();
   return row && parseBinding(key.kind, row);
 }
 

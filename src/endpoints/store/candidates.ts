@@ -1,7 +1,7 @@
 import { and, getTableColumns, isNotNull } from "drizzle-orm";
 import type { Db } from "../../db/db.ts";
 import { nodes } from "../../db/schema.ts";
-import { liveIn, type Node } from "../../nodes/store/nodes.ts";
+import { wholeRollOf, type Node } from "../../nodes/store/nodes.ts";
 
 // What steering traffic has no use for, and would only fill memory in a large cluster.
 const { podCidrs, taints, nonceHash, tokenId, registeredFrom, verbs, ...candidateColumns } = getTableColumns(nodes);
@@ -10,6 +10,6 @@ export type CandidateRow = Pick<Node, keyof typeof candidateColumns>;
 
 /** Every node that has a machine, with its labels and addresses. */
 export function readCandidates(db: Db, cluster: string): Promise<CandidateRow[]> {
-  const hasMachine = and(liveIn(cluster), isNotNull(nodes.lastSeen));
+  const hasMachine = and(wholeRollOf(cluster), isNotNull(nodes.lastSeen));
   return db.select(candidateColumns).from(nodes).where(hasMachine);
 }

@@ -1,3 +1,6 @@
+import type { Role } from "../../lib/names.ts";
+import { turns } from "../../nodes/rules/backlog.ts";
+
 export interface LeaseWatch {
   /** As the Lease spells it. Empty if there is no Lease. */
   renewTime: string;
@@ -41,8 +44,12 @@ export interface Membership {
   /** When something happened that the next report should look at. */
   resyncAt: number | null;
   change: NodeChange | null;
-  /** Watched only while the node is silent or removed. */
+  /** Watched only while the node is removed or silent, or may be about to be. */
   lease: LeaseWatch | null;
+  /** As of the last report. Only then is a worker told the long interval. */
+  isLeaseFresh: boolean;
+  /** It has the long interval and is not silent yet, but its Lease is not fresh. */
+  isLeaseInDoubt: boolean;
   nodeObjectGone: boolean;
   /** When another machine asked for the name. */
   contestedAt: number | null;
@@ -67,6 +74,8 @@ export function newMembership(phase: Membership["phase"], taints: string[] = [])
     resyncAt: null,
     change: null,
     lease: null,
+    isLeaseFresh: false,
+    isLeaseInDoubt: false,
     nodeObjectGone: false,
     contestedAt: null,
     request: null,
@@ -76,9 +85,16 @@ export function newMembership(phase: Membership["phase"], taints: string[] = [])
   };
 }
 
-/** Whether there is something to do for a live node. */
-export function needsSteward({ resyncAt, change, request, repair }: Membership): boolean {
-  return resyncAt !== null || change !== null || request !== null || repair !== null;
+/** A node's place in the backlog, or nothing if there is nothing to do for it. */
+export function turnOf(node: { role: Role; removedAt: number | null; membership: Membership }): number | undefined {
+  const { resyncAt, change, request, repair, lease, isLeaseInDoubt, nodeObjectGone, memberId } = node.membership;
+  const isRemoved = node.removedAt !== null;
+  if (!isRemoved && resyncAt === null && !isLeaseInDoubt && !change && !request && !repair) return undefined;
+  if (node.role === "control-plane" || memberId !== null) return turns.controlPlane;
+  if (isRemoved) return nodeObjectGone || lease?.stale ? turns.deletion : turns.removed;
+  if (request) return turns.request;
+  if (change) return turns.sync;
+  return repair ? turns.repair : turns.resync;
 }
 
 const REQUEST_LAPSES_MS = 30_000;

@@ -1,10 +1,12 @@
 import type { EventDraft } from "../../lib/events.ts";
 import { effectiveLabels, formatTaint, type Labels, type Taint } from "../../lib/labels.ts";
 import type { Role } from "../../lib/names.ts";
-import { isSilent } from "../../nodes/rules/health.ts";
+import { isLate, isSilent } from "../../nodes/rules/health.ts";
+import { hasLongInterval } from "../../nodes/rules/long-interval.ts";
 import type { CordonOwner } from "../../nodes/rules/node-object.ts";
 import type { Policy } from "../../nodes/rules/policy.ts";
-import type { LeaseWatch, Managed, Membership, NodeChange } from "./membership.ts";
+import type { Managed, Membership, NodeChange } from "./membership.ts";
+import { isFresh, watchLease } from "./node-leases.ts";
 import type { Member } from "./state.ts";
 
 /** A Node object and its Lease, as the steward trims them. */
@@ -28,26 +30,9 @@ export interface Observed {
   receivedAt: number;
   /** The steward's clock, the nearest thing to the one that wrote the Leases. */
   clusterTime: number;
+  /** Some Lease in the report is fresh. */
+  takesRenewals: boolean;
   policy: Policy;
-}
-
-/** A kubelet renews every ten seconds. */
-const UNRENEWED_MS = 15_000;
-
-function isLeaseOld({ renewTime, ready, leaseSeconds }: NodeObject, { clusterTime }: Observed): boolean {
-  return renewTime === "" ? !ready : clusterTime - Date.parse(renewTime) > leaseSeconds * 1000;
-}
-
-/** Whether the report amounts to a heartbeat, for a node that has no agent to send one. */
-export function showsLife(object: NodeObject, observed: Observed): boolean {
-  return object.ready || !isLeaseOld(object, observed);
-}
-
-/** Stale takes two signs: an old time, and no renewal between two reports. A kubelet's slow clock gives only the first. */
-function watchLease(before: LeaseWatch | null, object: NodeObject, observed: Observed): LeaseWatch {
-  const { renewTime } = object;
-  if (before?.renewTime !== renewTime) return { renewTime, since: observed.receivedAt, stale: false };
-  return { ...before, stale: isLeaseOld(object, observed) && observed.askedAt - before.since >= UNRENEWED_MS };
 }
 
 /** What an adopted node came with stays its owner's to change. */
@@ -96,9 +81,12 @@ function changeFor(node: Member & Intent, object: NodeObject, isRecreated: boole
 }
 
 function observeLive(node: Member & Intent, object: NodeObject | undefined, observed: Observed): Membership {
-  const membership = { ...node.membership, isSuperseded: false };
-  const resyncAt = membership.resyncAt !== null && membership.resyncAt > observed.askedAt ? membership.resyncAt : null;
+  const isLeaseFresh = node.membership.phase === "joined" && isFresh(object?.renewTime, observed.clusterTime);
   const silent = isSilent(node, observed.policy, observed.askedAt);
+  // Only another report can tell a node that has died from one whose Lease is about to be renewed.
+  const isLeaseInDoubt = hasLongInterval(node) && !isLeaseFresh && !silent;
+  const membership = { ...node.membership, isSuperseded: false, isLeaseFresh, isLeaseInDoubt };
+  const resyncAt = membership.resyncAt !== null && membership.resyncAt > observed.askedAt ? membership.resyncAt : null;
   if (!object) {
     const lease = silent ? { renewTime: "", since: membership.lease?.since ?? observed.receivedAt, stale: true } : null;
     // The next object of its name is its own kubelet's, even if it has fallen silent by the time a report sees that.
@@ -106,7 +94,9 @@ function observeLive(node: Member & Intent, object: NodeObject | undefined, obse
     const isLost = !silent && membership.phase === "joined" && (membership.nodeUid !== null || resyncAt === null);
     return { ...membership, resyncAt, lease, change: null, ...(isLost && { nodeUid: null, isRecreated: true }) };
   }
-  const lease = silent ? watchLease(membership.lease, object, observed) : null;
+  // A control-plane node's watch begins early, since its successor has to wait for the outcome.
+  const isWatched = silent || isLeaseInDoubt || (node.role === "control-plane" && isLate(node, observed.askedAt));
+  const lease = isWatched ? watchLease(membership.lease, object, observed) : null;
   // A restored database brings back nodes that were replaced. The new object under such a name is the successor's.
   if (silent && object.uid !== (membership.nodeUid ?? object.uid))
     return { ...membership, resyncAt, lease, change: null, isSuperseded: true };

@@ -1,23 +1,37 @@
-import { isHeartbeating, isSilent, silentAfter } from "../../nodes/rules/health.ts";
+import { isHeartbeating, isLate, isSilent, silentAfter } from "../../nodes/rules/health.ts";
 import type { EtcdMember } from "./etcd.ts";
 import { bindMembers, ownerOf, quorumOf } from "./etcd.ts";
 import { missingLeaders } from "./leaders.ts";
 import { isAsking } from "./membership.ts";
-import type { ControlPlane, KubeadmNode } from "./state.ts";
+import type { ControlPlane, KubeadmNode, Member } from "./state.ts";
 import { isMember } from "./state.ts";
 
 export const REPORT_SECONDS = 60;
+
+/** Between the steward's heartbeats, while it is in a hurry. */
+export const HURRIED_SECONDS = 2;
 
 const URGENT_REPORT_MS = 4000;
 /** How long a death, a removal or an election is watched closely. One that drags on falls back to the quiet pace. */
 const URGENT_FOR_MS = 5 * 60_000;
 
+function isNewlyInTrouble(node: Member, { policy, now }: ControlPlane): boolean {
+  const isMissed = isSilent(node, policy, now) || (node.role === "control-plane" && isLate(node, now));
+  return now - (node.removedAt ?? (isMissed ? silentAfter(node, policy) : -Infinity)) < URGENT_FOR_MS;
+}
+
+/** A control-plane node has just been lost. Each step to its successor waits for a report, and so for the steward. */
+export function isInAHurry(controlPlane: ControlPlane): boolean {
+  const isLost = (node: Member): boolean => node.role === "control-plane" && isNewlyInTrouble(node, controlPlane);
+  return controlPlane.nodes.filter(isMember).some(isLost);
+}
+
 function isUrgent(controlPlane: ControlPlane): boolean {
-  const { state, nodes, policy, now } = controlPlane;
+  const { state, nodes, now } = controlPlane;
   const members = nodes.filter(isMember);
   const needsLook = members.some((node) => {
-    const troubleSince = node.removedAt ?? (isSilent(node, policy, now) ? silentAfter(node, policy) : -Infinity);
-    return now - troubleSince < URGENT_FOR_MS || node.membership.resyncAt !== null || isAsking(node, "etcd", now);
+    const { resyncAt, isLeaseInDoubt } = node.membership;
+    return isNewlyInTrouble(node, controlPlane) || resyncAt !== null || isLeaseInDoubt || isAsking(node, "etcd", now);
   });
   const awaitsDrain = ({ cordon }: KubeadmNode): boolean => cordon?.order === "drain" && cordon.status === "pending";
   const mayDrain = state.rollout !== null || members.some((node) => isAsking(node, "drain", now) || awaitsDrain(node));

@@ -186,6 +186,7 @@ export interface NodeEdits {
 
 export interface KubeadmNode extends Readonly<Assignee>, NodeEdits {
   readonly role: Role;
+  readonly longSeconds: number;
   readonly addresses: string[];
   readonly taints: Taint[];
   readonly apiserverReady: boolean;
@@ -209,7 +210,7 @@ export interface ControlPlane extends TaskBoard {
   /** Also where `bootstrap` is none: either way, the cluster is watched and not changed. */
   readonly paused: boolean;
   readonly policy: Policy;
-  /** The live control-plane nodes, the nodes with work due, and the caller itself. */
+  /** The control plane and the caller. For the driver, also the first of the workers that have work due. */
   readonly nodes: KubeadmNode[];
   state: ControlPlaneState;
 }

@@ -9,7 +9,8 @@ import { isMember, joinedControlPlane } from "./state.ts";
 const FAILURES_BEFORE_HANDOVER = 3;
 /** These fail only if the steward itself is at fault, as with an expired admin.conf. */
 const TELLTALE_VERBS = [REPORT_VERB, "create-token"];
-const NODES_PER_TASK = 25;
+/** They ride in a heartbeat's reply, and are stored in one row. */
+const CHARACTERS_PER_TASK = 64_000;
 
 function hasFailedOften(controlPlane: ControlPlane, steward: KubeadmNode): boolean {
   return TELLTALE_VERBS.some((verb) => {
@@ -45,12 +46,20 @@ export function appointSteward(controlPlane: ControlPlane): void {
 }
 
 /** One word a node, with `;` between its fields and `,` within them. No name, label or CIDR can hold either. */
-export function draftOverNodes(owner: string, all: Member[], fieldsOf: (node: Member) => unknown[]): TaskDraft[] {
-  const nodes = all.slice(0, NODES_PER_TASK);
-  const words = nodes.map((node) => [node.name, ...fieldsOf(node)].join(";"));
-  return nodes.length === 0 ? [] : [{ owner, args: { nodes: words.join(" ") }, subjects: nodes.map(({ id }) => id) }];
+export function draftOverNodes(all: Member[], most: number, fieldsOf: (node: Member) => unknown[]): TaskDraft[] {
+  const words: string[] = [];
+  let characters = 0;
+  for (const node of all.slice(0, most)) {
+    const word = [node.name, ...fieldsOf(node)].join(";");
+    characters += word.length;
+    if (words.length > 0 && characters > CHARACTERS_PER_TASK) break;
+    words.push(word);
+  }
+  const subjects = all.slice(0, words.length).map(({ id }) => id);
+  return words.length === 0 ? [] : [{ owner: "cluster", args: { nodes: words.join(" ") }, subjects }];
 }
 
 export function membersIn({ nodes }: ControlPlane, { subjects }: Task): Member[] {
-  return nodes.filter(isMember).filter(({ id }) => subjects.includes(id));
+  const ids = new Set(subjects);
+  return nodes.filter(isMember).filter(({ id }) => ids.has(id));
 }

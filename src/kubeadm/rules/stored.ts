@@ -145,6 +145,8 @@ const membershipShape = z.object({
   lookAt: orNull(time),
   change: orNull(z.object({ managed: managedShape, labels: texts, taints: texts, podCidrs: texts })),
   lease: orNull(z.object({ renewTime: text, since: time, stale: z.boolean() })),
+  isLeaseFresh: z.boolean().default(false),
+  isLeaseInDoubt: z.boolean().default(false),
   nodeObjectGone: z.boolean().default(false),
   contestedAt: orNull(time),
   request: orNull(z.object({ step: z.enum(retirementSteps), askedAt: time, done: z.boolean() })),

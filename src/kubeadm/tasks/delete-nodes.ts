@@ -8,6 +8,8 @@ import type { TaskKind } from "../task-kind.ts";
 
 /** An object with a finalizer stays, and so does the wish to delete it. */
 const REST_SECONDS = 10;
+/** Few, so that the last is still deleted on a recent report. */
+const NODES_PER_TASK = 25;
 
 export const deleteNodesTask: TaskKind = {
   verb: "delete-nodes",
@@ -19,7 +21,10 @@ export const deleteNodesTask: TaskKind = {
   wanted({ state: { report }, nodes, now }) {
     if (!report || now - report.at > EVIDENCE_MS) return [];
     const deletable = nodes.filter(isMember).filter(isDeletable);
-    return draftOverNodes("cluster", deletable, ({ membership }) => [membership.nodeUid, membership.lease?.renewTime]);
+    return draftOverNodes(deletable, NODES_PER_TASK, ({ membership }) => [
+      membership.nodeUid,
+      membership.lease?.renewTime,
+    ]);
   },
 
   onAnswer(controlPlane, task, { ok }) {

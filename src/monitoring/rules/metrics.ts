@@ -75,8 +75,11 @@ const metrics: Record<string, Metric> = {
   },
   node_removals_total: {
     help: "Nodes removed since the cluster was made.",
-    samples: ({ nodes }) =>
-      Object.keys(removalCauses).map((cause) => [countWhere(nodes, (n) => n.removalCause === cause), { cause }]),
+    samples: ({ removals }) =>
+      Object.keys(removalCauses).map((cause) => [
+        removals.reduce((sum, n) => sum + (n.cause === cause ? n.removed : 0), 0),
+        { cause },
+      ]),
   },
   apiservers: {
     help: "Apiservers in the published list.",
@@ -142,6 +145,10 @@ const metrics: Record<string, Metric> = {
     help: "Time until the first of the reported certificates of a kind expires.",
     samples: ({ certificates, now }) =>
       certificates.map(({ kind, firstExpiresAt }) => [(firstExpiresAt - now) / 1000, { kind }]),
+  },
+  census_age_seconds: {
+    help: "Time since the certificates and pod blocks were counted. It is 0 for a small cluster.",
+    samples: ({ countedAt, now }) => [[(now - countedAt) / 1000]],
   },
   pod_blocks: {
     help: "Pod blocks that nodes hold, or that rest after a node's removal. A wider one counts for as many as it covers.",

@@ -1,9 +1,8 @@
 import type { BackupPolicy } from "../../clusters/rules/backup-settings.ts";
 import type { ClusterSettings } from "../../clusters/rules/settings.ts";
 import type { Report } from "../../kubeadm/rules/state.ts";
-import type { Family } from "../../lib/cidr.ts";
 import type { Role } from "../../lib/names.ts";
-import type { CertificateKind } from "../../nodes/rules/certificates.ts";
+import type { CensusCounts } from "../../nodes/rules/census.ts";
 import type { Status } from "../../nodes/rules/health.ts";
 import type { ApiserverList } from "../../nodes/rules/publication.ts";
 import type { KeepReason, RemovalCause } from "../../nodes/rules/removal.ts";
@@ -14,19 +13,11 @@ export type ShownStatus = Status | "Removed";
 /** How many nodes are alike in all of these. */
 export interface NodeTally {
   role: Role;
-  status: ShownStatus;
+  status: Status;
   keptBecause: KeepReason | null;
-  removalCause: RemovalCause | null;
   /** It is in a kubeadm cluster's control plane, and its agent is too old to report certificates. */
   hidesCertificates: boolean;
   count: number;
-}
-
-/** Over all the certificates of one kind. */
-export interface CertificateTally {
-  kind: CertificateKind;
-  firstExpiresAt: number;
-  leastShareLeft: number;
 }
 
 /** Something outside that Rollcall calls, and whether it answers. */
@@ -48,17 +39,20 @@ export interface PoolSummary {
 }
 
 /** What the metrics and the dashboard say of a cluster. Its size does not grow with the number of nodes. */
-export interface Overview {
+export interface Overview extends Omit<CensusCounts, "capacity"> {
   cluster: ClusterSettings & { name: string; createdAt: number; backupPolicy: BackupPolicy | null; epoch: number };
   nodes: NodeTally[];
+  removals: { cause: RemovalCause; removed: number; pruned: number }[];
+  /** When the certificates and pod blocks were counted. */
+  countedAt: number;
+  /** Known only from a census. */
+  capacity: CensusCounts["capacity"] | undefined;
   apiservers: ApiserverList | undefined;
   report: Report | null;
   lastBackupAt: number | null;
   isRestoring: boolean;
   /** The subjects of the conditions that were last announced as not well. */
   conditions: string[];
-  certificates: CertificateTally[];
-  podBlocks: { family: Family; held: number; resting: number }[];
   runs: { reconciler: string; succeededAt: number | null; error: string | null }[];
   integrations: Integration[];
   machinePools: PoolSummary[];

@@ -1,10 +1,11 @@
-import { type SQL, sql } from "drizzle-orm";
-import type { Db } from "../../db/db.ts";
+import { type Placeholder, type SQL, sql } from "drizzle-orm";
+import type { Db, Statement } from "../../db/db.ts";
+import { prepared } from "../../db/prepared.ts";
 import { conditions } from "../../db/schema.ts";
 import { hasJoined, liveIn } from "../../nodes/store/nodes.ts";
 
 /** By the start of a subject: what must exist for its condition to stand. `rest` is the subject after that start. */
-function groundsIn(cluster: string): Record<string, (rest: SQL) => SQL> {
+function groundsIn(cluster: Placeholder, now: Placeholder): Record<string, (rest: SQL) => SQL> {
   // The state begins with the node's id and the time of its last heartbeat.
   const stillSilent = (name: SQL): SQL => sql`select 1 from nodes where ${liveIn(cluster)} and name = ${name}
     and instr(conditions.state, id || ' ' || cast(last_seen as integer)) = 1`;
@@ -21,6 +22,7 @@ function groundsIn(cluster: string): Record<string, (rest: SQL) => SQL> {
     "degraded/": onRoll,
     "pod-cidrs/": (family) => sql`select 1 from clusters, json_each(pod_cidrs)
       where name = ${cluster} and iif(instr(value, ':'), 'ipv6', 'ipv4') = ${family}`,
+    "pod-cidrs-full/": () => sql`select 1 where cast(conditions.state as integer) > ${now}`,
     "cloud/": (name) => sql`select 1 from cloud_accounts where cluster = ${cluster} and name = ${name}`,
     "traffic/": binding,
     "traffic-paused/": binding,
@@ -29,11 +31,15 @@ function groundsIn(cluster: string): Record<string, (rest: SQL) => SQL> {
   };
 }
 
-/** Whatever sets a condition also clears it, but only for a subject that it still looks at. This deletes the rest. */
-export async function deleteLapsedConditions(db: Db, cluster: string): Promise<void> {
-  const cases = Object.entries(groundsIn(cluster)).map(([start, grounds]) => {
+const deleteLapsed = prepared(["cluster", "now"], (db, { cluster, now }) => {
+  const cases = Object.entries(groundsIn(cluster, now)).map(([start, grounds]) => {
     const rest = sql`substr(conditions.subject, ${start.length + 1})`;
     return sql`when instr(subject, ${start}) = 1 then not exists (${grounds(rest)})`;
   });
-  await db.delete(conditions).where(sql`cluster = ${cluster} and case ${sql.join(cases, sql` `)} end`);
+  return db.delete(conditions).where(sql`cluster = ${cluster} and case ${sql.join(cases, sql` `)} end`);
+});
+
+/** Whatever sets a condition also clears it, but only for a subject that it still looks at. This deletes the rest. */
+export function deleteLapsedConditions(db: Db, cluster: string, now: number): Statement {
+  return deleteLapsed(db, { cluster, now });
 }

@@ -1,10 +1,10 @@
-import { and, asc, desc, eq, isNotNull, isNull, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, isNotNull, or, type SQL, sql } from "drizzle-orm";
 import type { Cluster } from "../../db/clusters.ts";
 import type { Db } from "../../db/db.ts";
 import { nodes } from "../../db/schema.ts";
 import type { Role } from "../../lib/names.ts";
 import type { ExaminedNode } from "../../nodes/rules/problems.ts";
-import { liveIn, type Node } from "../../nodes/store/nodes.ts";
+import { wholeRollOf, type Node } from "../../nodes/store/nodes.ts";
 import type { ShownStatus } from "../rules/overview.ts";
 import type { Machine } from "../rules/targets.ts";
 import { statusAt } from "./status.ts";
@@ -26,7 +26,7 @@ export function listMachines(db: Db, cluster: Cluster, now: number): Promise<Mac
       labels: sql`${labels}`.mapWith(nodes.ownLabels),
     })
     .from(nodes)
-    .where(and(liveIn(cluster.name), isNotNull(nodes.lastSeen), isNotNull(address)))
+    .where(and(wholeRollOf(cluster.name), isNotNull(nodes.lastSeen), isNotNull(address)))
     .orderBy(asc(name));
 }
 
@@ -48,34 +48,39 @@ export interface Tile extends ExaminedNode, Pick<Node, "id" | "name"> {
   address: string | null;
 }
 
+function passing({ name, policy }: Cluster, { status, role, q }: NodeFilter, now: number): SQL | undefined {
+  return and(
+    status === "Removed" ? and(eq(nodes.cluster, name), isNotNull(nodes.removedAt)) : wholeRollOf(name),
+    status && eq(statusAt(now, policy.missedBeats), status),
+    role && eq(nodes.role, role),
+    q ? matching(q) : undefined,
+  );
+}
+
+export function countTiles(db: Db, cluster: Cluster, filter: NodeFilter, now: number): Promise<number> {
+  return db.$count(nodes, passing(cluster, filter, now));
+}
+
 /** Those that need a look come first, so that the first page is the useful one. The removed come newest first. */
-export async function readTiles(
+export function readTiles(
   db: Db,
   cluster: Cluster,
   filter: NodeFilter,
   { limit, offset }: { limit: number; offset: number },
   now: number,
-): Promise<{ tiles: Tile[]; total: number }> {
+): Promise<Tile[]> {
   const { id, name, role, lastSeen, removedAt, intervalSeconds, ready, apiserverReady, nodeInfo, nodeObject } = nodes;
   const status = statusAt(now, cluster.policy.missedBeats);
   const urgency = sql`instr(' Unknown Stopped NotReady Joining Pending Ready ', ' ' || ${status} || ' ')`;
-  const where = and(
-    eq(nodes.cluster, cluster.name),
-    filter.status === "Removed" ? undefined : isNull(removedAt),
-    filter.status && eq(status, filter.status),
-    filter.role && eq(role, filter.role),
-    filter.q ? matching(filter.q) : undefined,
-  );
   const health = { lastSeen, intervalSeconds, ready, apiserverReady, nodeInfo, nodeObject };
   const seemsWell = sql`node_info ->> 'problem' is null and coalesce(node_object ->> 'state', 'Ready') = 'Ready'`;
-  const rows = await db
-    .select({ tile: { id, name, role, removedAt, status, address, ...health }, total: sql<number>`count(*) over ()` })
+  return db
+    .select({ id, name, role, removedAt, status, address, ...health })
     .from(nodes)
-    .where(where)
+    .where(passing(cluster, filter, now))
     .orderBy(desc(removedAt), urgency, seemsWell, asc(role), asc(name))
     .limit(limit)
     .offset(offset);
-  return { tiles: rows.map(({ tile }) => tile), total: rows[0]?.total ?? 0 };
 }
 
 export type Tenure = Pick<Node, "id" | "createdAt" | "removedAt" | "removalCause">;

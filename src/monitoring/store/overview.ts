@@ -1,10 +1,13 @@
-import { and, asc, eq, inArray, type SQL, sql } from "drizzle-orm";
+import { isOnRoll } from "../../nodes/store/nodes.ts";
+import { and, asc, inArray, type Placeholder, type SQL, sql } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { backupSubjects } from "../../backups/rules/conditions.ts";
-import type { Cluster } from "../../db/clusters.ts";
-import type { Db } from "../../db/db.ts";
+import { type Cluster, isNotDeleted } from "../../db/clusters.ts";
+import type { Db, Preparable } from "../../db/db.ts";
 import { trafficBindings } from "../../db/endpoint-schema.ts";
+import { censuses, removalCounts } from "../../db/history-schema.ts";
 import { machinePools } from "../../db/machine-pool-schema.ts";
+import { prepared } from "../../db/prepared.ts";
 import { rolloutSteps, rollouts } from "../../db/rollout-schema.ts";
 import {
   apiserverLists,
@@ -13,18 +16,20 @@ import {
   conditions,
   controlPlanes,
   nodes,
-  podBlocks,
   reconcilerRuns,
 } from "../../db/schema.ts";
+import { liveStatusAt } from "../../db/silence.ts";
 import { webhooks } from "../../db/webhook-schema.ts";
 import type { Report } from "../../kubeadm/rules/state.ts";
 import { readReport } from "../../kubeadm/rules/stored.ts";
-import { type Family, families } from "../../lib/cidr.ts";
-import type { CertificateKind } from "../../nodes/rules/certificates.ts";
-import { eachCertificate, hasCurrentInfo } from "../../nodes/store/certificates.ts";
+import { families } from "../../lib/cidr.ts";
+import type { Role } from "../../lib/names.ts";
+import type { Status } from "../../nodes/rules/health.ts";
+import type { KeepReason } from "../../nodes/rules/removal.ts";
+import { isCurrentCensus, tallyBlocks, tallyCertificates } from "../../nodes/store/census.ts";
+import { hasCurrentInfo } from "../../nodes/store/certificates.ts";
 import { toRollout } from "../../rollouts/store.ts";
-import type { Overview } from "../rules/overview.ts";
-import { statusAt } from "./status.ts";
+import type { NodeTally, Overview } from "../rules/overview.ts";
 
 /** The condition that picks the wanted clusters by a table's column. */
 type Scope = (cluster: SQLiteColumn) => SQL | undefined;
@@ -38,52 +43,35 @@ const SUBJECTS = [
   ...families.map((family) => `pod-cidrs/${family}`),
 ];
 
-function tallyNodes(db: Db, scope: Scope, now: number) {
-  const { cluster, role, keptBecause, removalCause } = nodes;
-  const status = statusAt(now, sql`policy ->> 'missedBeats'`).as("status");
-  const hidesCertificates = sql`role = 'control-plane' and removed_at is null and bootstrap = 'kubeadm' and member
-    and not coalesce(${hasCurrentInfo} and node_info ->> 'agentDigest' is not null, false)`
-    .mapWith(Boolean)
-    .as("hides_certificates");
+/**
+ * Status is worked out now, so that a missed cron hides nothing, and that takes each live node's row. A word a node is
+ * counted here, because to group them in SQL would read each again.
+ */
+function listNodeKinds(db: Db, scope: Scope, now: Placeholder) {
+  const hidesCertificates = sql`role = 'control-plane' and bootstrap = 'kubeadm' and member
+    and not coalesce(${hasCurrentInfo} and node_info ->> 'agentDigest' is not null, false)`;
+  const kind = sql`role || ',' || ${liveStatusAt(sql`${now}`, sql`policy ->> 'missedBeats'`)} || ',' || coalesce(kept_because, '') || ',' || (${hidesCertificates})`;
+  const kinds = sql<
+    string | null
+  >`(select group_concat(${kind}, ' ') from ${nodes} where nodes.cluster = clusters.name and ${isOnRoll})`;
   return db
-    .select({ cluster, role, status, keptBecause, removalCause, hidesCertificates, count })
-    .from(nodes)
-    .innerJoin(clusters, eq(clusters.name, cluster))
-    .where(scope(cluster))
-    .groupBy(cluster, role, sql`status`, keptBecause, removalCause, sql`hides_certificates`);
+    .select({ cluster: clusters, kinds: kinds.as("kinds") })
+    .from(clusters)
+    .where(and(scope(clusters.name), isNotDeleted))
+    .orderBy(asc(clusters.name));
 }
 
-function tallyCertificates(db: Db, scope: Scope, now: number) {
-  const expiresAt = sql`(certificate.value ->> 'expiresAt')`;
-  const life = sql`max(1.0, ${expiresAt} - (certificate.value ->> 'issuedAt'))`;
-  return db
-    .select({
-      cluster: nodes.cluster,
-      kind: sql<CertificateKind>`certificate.value ->> 'kind'`.as("kind"),
-      firstExpiresAt: sql<number>`min(${expiresAt})`.as("first_expires_at"),
-      leastShareLeft: sql<number>`min((${expiresAt} - ${now}) * 1.0 / ${life})`.as("least_share_left"),
-    })
-    .from(nodes)
-    .crossJoin(eachCertificate)
-    .where(and(scope(nodes.cluster), sql`removed_at is null`, hasCurrentInfo))
-    .groupBy(nodes.cluster, sql`kind`);
-}
-
-function tallyBlocks(db: Db, scope: Scope, now: number) {
-  const restedBy = sql`${now} - (policy ->> 'cidrCooldownSeconds') * 1000`;
-  // A wider block counts for as many as it covers. The shift is capped to stay within an integer.
-  const width = sql`1 << min(32, max(0, (node_mask ->> substr(first, 1, 4)) - substr(cidr, instr(cidr, '/') + 1)))`;
-  return db
-    .select({
-      cluster: podBlocks.cluster,
-      family: sql<Family>`substr(first, 1, 4)`.as("family"),
-      held: sql<number>`total(${width}) filter (where released_at is null)`.as("held"),
-      resting: sql<number>`total(${width}) filter (where released_at > ${restedBy})`.as("resting"),
-    })
-    .from(podBlocks)
-    .innerJoin(clusters, eq(clusters.name, podBlocks.cluster))
-    .where(scope(podBlocks.cluster))
-    .groupBy(podBlocks.cluster, sql`family`);
+function tallyNodes(kinds: string | null): NodeTally[] {
+  return [...Map.groupBy(kinds?.split(" ") ?? [], (kind) => kind)].map(([kind, { length }]) => {
+    const [role, status, keptBecause, hidesCertificates] = kind.split(",") as [Role, Status, KeepReason | "", string];
+    return {
+      role,
+      status,
+      keptBecause: keptBecause || null,
+      hidesCertificates: hidesCertificates === "1",
+      count: length,
+    };
+  });
 }
 
 function selectReports(db: Db, scope: Scope) {
@@ -154,31 +142,89 @@ function byCluster<Row extends { cluster: string }>(rows: Row[]): (name: string)
 
 export type StoredOverview = Overview & { cluster: Cluster };
 
+const wanted = sql.placeholder("only");
+const now = sql.placeholder("now");
+
+/** A statement for all clusters, and one for some, since the planner cannot choose between them as it runs. */
+function scoped<Query extends Preparable>(build: (db: Db, scope: Scope) => Query) {
+  const ofAll = prepared(["now"], (db) => build(db, () => undefined));
+  const ofSome = prepared(["now", "only"], (db) =>
+    build(db, (cluster) => sql`${cluster} in (select value from json_each(${wanted}))`),
+  );
+  return (db: Db, values: { now: number; only: string | null }) => (values.only === null ? ofAll : ofSome)(db, values);
+}
+
+const withoutCensus = (scope: Scope): SQL =>
+  sql`select name from ${clusters} where ${and(
+    scope(clusters.name),
+    sql`not exists (select 1 from ${censuses} where cluster = clusters.name and ${isCurrentCensus(now)})`,
+  )}`;
+
+const select = {
+  clusters: scoped((db, scope) => listNodeKinds(db, scope, now)),
+  removals: scoped((db, scope) => db.select().from(removalCounts).where(scope(removalCounts.cluster))),
+  censuses: scoped((db, scope) =>
+    db
+      .select()
+      .from(censuses)
+      .where(and(scope(censuses.cluster), isCurrentCensus(now))),
+  ),
+  certificates: scoped((db, scope) => tallyCertificates(db, withoutCensus(scope), now)),
+  blocks: scoped((db, scope) => tallyBlocks(db, withoutCensus(scope), now)),
+  lists: scoped((db, scope) => db.select().from(apiserverLists).where(scope(apiserverLists.cluster))),
+  reports: scoped(selectReports),
+  conditions: scoped((db, scope) =>
+    db
+      .select()
+      .from(conditions)
+      .where(and(scope(conditions.cluster), inArray(conditions.subject, SUBJECTS))),
+  ),
+  runs: scoped((db, scope) => db.select().from(reconcilerRuns).where(scope(reconcilerRuns.cluster))),
+  rollouts: scoped(selectLatestRollouts),
+  steps: scoped(tallyOpenSteps),
+  pools: scoped(selectMachinePools),
+  accounts: scoped((db, scope) => selectIntegrations(db, scope, cloudAccounts, sql`'CloudAccount'`)),
+  bindings: scoped((db, scope) => selectIntegrations(db, scope, trafficBindings, sql`kind`)),
+  webhooks: scoped((db, scope) => selectIntegrations(db, scope, webhooks, sql`'Webhook'`)),
+};
+
 /** Every cluster, or only some, in one consistent read. */
-export async function readOverviews(db: Db, now: number, only: string[] | null): Promise<StoredOverview[]> {
-  const scope: Scope = (cluster) => (only === null ? undefined : inArray(cluster, only));
-  const [all, tallies, certificates, lists, reports, unhealthy, blocks, runs, latest, steps, pools, ...integrations] =
-    await db.batch([
-      db.select().from(clusters).where(scope(clusters.name)).orderBy(asc(clusters.name)),
-      tallyNodes(db, scope, now),
-      tallyCertificates(db, scope, now),
-      db.select().from(apiserverLists).where(scope(apiserverLists.cluster)),
-      selectReports(db, scope),
-      db
-        .select()
-        .from(conditions)
-        .where(and(scope(conditions.cluster), inArray(conditions.subject, SUBJECTS))),
-      tallyBlocks(db, scope, now),
-      db.select().from(reconcilerRuns).where(scope(reconcilerRuns.cluster)),
-      selectLatestRollouts(db, scope),
-      tallyOpenSteps(db, scope),
-      selectMachinePools(db, scope),
-      selectIntegrations(db, scope, cloudAccounts, sql`'CloudAccount'`),
-      selectIntegrations(db, scope, trafficBindings, sql`kind`),
-      selectIntegrations(db, scope, webhooks, sql`'Webhook'`),
-    ]);
+export async function readOverviews(db: Db, at: number, only: string[] | null): Promise<StoredOverview[]> {
+  const values = { now: at, only: only && JSON.stringify(only) };
+  const [
+    all,
+    removals,
+    counted,
+    certificates,
+    blocks,
+    lists,
+    reports,
+    unhealthy,
+    runs,
+    latest,
+    steps,
+    pools,
+    ...integrations
+  ] = await db.batch([
+    select.clusters(db, values),
+    select.removals(db, values),
+    select.censuses(db, values),
+    select.certificates(db, values),
+    select.blocks(db, values),
+    select.lists(db, values),
+    select.reports(db, values),
+    select.conditions(db, values),
+    select.runs(db, values),
+    select.rollouts(db, values),
+    select.steps(db, values),
+    select.pools(db, values),
+    select.accounts(db, values),
+    select.bindings(db, values),
+    select.webhooks(db, values),
+  ]);
   const of = {
-    nodes: byCluster(tallies),
+    removals: byCluster(removals),
+    censuses: byCluster(counted),
     certificates: byCluster(certificates),
     lists: byCluster(lists),
     reports: byCluster(reports),
@@ -190,16 +236,20 @@ export async function readOverviews(db: Db, now: number, only: string[] | null):
     pools: byCluster(pools),
     integrations: byCluster(integrations.flat()),
   };
-  return all.map((cluster) => ({
+  return all.map(({ cluster, kinds }) => ({
     cluster,
-    nodes: of.nodes(cluster.name),
+    nodes: tallyNodes(kinds),
+    removals: of.removals(cluster.name),
     certificates: of.certificates(cluster.name),
+    podBlocks: of.blocks(cluster.name),
+    capacity: undefined,
+    ...of.censuses(cluster.name)[0]?.counts,
+    countedAt: of.censuses(cluster.name)[0]?.takenAt ?? at,
     apiservers: of.lists(cluster.name)[0],
     report: of.reports(cluster.name)[0]?.report ?? null,
     lastBackupAt: of.reports(cluster.name)[0]?.lastBackupAt ?? null,
     isRestoring: of.reports(cluster.name)[0]?.restoreId != null,
     conditions: of.conditions(cluster.name).map(({ subject }) => subject),
-    podBlocks: of.blocks(cluster.name),
     runs: of.runs(cluster.name),
     integrations: of.integrations(cluster.name),
     machinePools: of.pools(cluster.name),

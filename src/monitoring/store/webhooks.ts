@@ -1,5 +1,6 @@
-import { and, asc, desc, eq, getTableColumns, gt, lte, type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, getTableColumns, gt, lte, type Placeholder, type SQL, sql } from "drizzle-orm";
 import { type Db, requireThat, rowsOf, type Statement, unlessTaken } from "../../db/db.ts";
+import { prepared } from "../../db/prepared.ts";
 import { events } from "../../db/schema.ts";
 import { webhooks } from "../../db/webhook-schema.ts";
 import type { News } from "../rules/notification.ts";
@@ -14,17 +15,21 @@ function named({ cluster, name }: Webhook): SQL | undefined {
   return and(eq(webhooks.cluster, cluster), eq(webhooks.name, name));
 }
 
-function latestEventId(cluster: string): SQL<number> {
+function latestEventId(cluster: string | Placeholder): SQL<number> {
   return sql`(select coalesce(max(id), 0) from ${events} where events.cluster = ${cluster})`;
 }
 
-/** By name, each with the id of the cluster's newest event. */
-export async function listWebhooks(db: Db, cluster: string): Promise<{ webhook: Webhook; latest: number }[]> {
-  const rows = await db
+const selectWebhooks = prepared(["cluster"], (db, { cluster }) =>
+  db
     .select({ webhook: webhooks, latest: latestEventId(cluster) })
     .from(webhooks)
     .where(eq(webhooks.cluster, cluster))
-    .orderBy(asc(webhooks.name));
+    .orderBy(asc(webhooks.name)),
+);
+
+/** By name, each with the id of the cluster's newest event. */
+export async function listWebhooks(db: Db, cluster: string): Promise<{ webhook: Webhook; latest: number }[]> {
+  const rows = await selectWebhooks(db, { cluster }).all();
   return rows.map(({ webhook, latest }) => ({
     webhook: { ...webhook, reasons: webhook.reasons?.filter(isTopic) ?? null },
     latest,

@@ -1,6 +1,7 @@
 import { openDb } from "../../db/db.ts";
 import { DatabaseUnavailable } from "../../db/faults.ts";
 import type { Services } from "../../db/services.ts";
+import { Batcher, type KeepAlive } from "../../lib/batcher.ts";
 import { limits } from "../../lib/limits.ts";
 import { isLocation, type LocationHint, locations } from "../../lib/locations.ts";
 import { logFailure } from "../../lib/log.ts";
@@ -8,7 +9,7 @@ import { memoize } from "../../lib/memoize.ts";
 import { CircuitBreaker, within } from "../../lib/overload.ts";
 import { quote } from "../../lib/problem.ts";
 import { type ReceivedHeartbeat, recordHeartbeats, type StoredHeartbeat } from "../store/heartbeats.ts";
-import { Batcher, type KeepAlive } from "./batcher.ts";
+import { Crowd } from "./crowd.ts";
 import type { Outcome } from "./outcome.ts";
 import type { HeartbeatWriter } from "./writer.ts";
 
@@ -39,9 +40,12 @@ class Shard {
   // A little over the call's own limit, so that the beats of a call that hangs are still there to be told.
   readonly #batcher = new Batcher<ReceivedHeartbeat, Outcome>({
     patienceSeconds: limits.beatRelaySeconds + 0.5,
+    maxQueued: limits.queuedBeats,
     lingerMs: LINGER_MS,
   });
   readonly #bypass = new CircuitBreaker(limits.bypassSeconds);
+
+  readonly crowd = new Crowd();
 
   constructor(index: number, location: LocationHint | undefined) {
     // An object never moves, but this one stores nothing. So another location is simply another object.
@@ -115,11 +119,12 @@ export function openHeartbeats(env: HeartbeatEnv, keepAlive?: KeepAlive): Record
   const { DB, HEARTBEATS } = env;
   return async (beat) => {
     const shard = HEARTBEATS && shardOf(HEARTBEATS, env, beat.id);
-    const outcome = shard ? await shard.record(HEARTBEATS, beat, keepAlive) : "alone";
+    const outcome = HEARTBEATS && shard?.crowd.isGathering ? await shard.record(HEARTBEATS, beat, keepAlive) : "alone";
     if (typeof outcome !== "string") return outcome;
     if (outcome !== "alone") throw new DatabaseUnavailable(outcome === "busy" ? "overloaded" : outcome);
 
-    const stored = await within(limits.beatWriteSeconds, recordHeartbeats(openDb(DB), [beat]));
+    const write = () => within(limits.beatWriteSeconds, recordHeartbeats(openDb(DB), [beat]));
+    const stored = await (shard?.crowd.watch(write) ?? write());
     if (stored === "late") throw new DatabaseUnavailable("overloaded");
     return stored[0] ?? null;
   };

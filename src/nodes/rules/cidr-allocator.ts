@@ -82,8 +82,24 @@ export function countFree(pool: Pool, taken: Cidr[]): number {
  * Consecutive tickets get different blocks, so machines that boot together do not compete for the lowest one.
  */
 export function blockForTicket(pool: Pool, taken: Cidr[], ticket: number): Cidr | undefined {
-  const runs = freeRuns(pool, taken);
-  let index = ticket % blocksIn(runs);
+  return blockIn(pool, freeRuns(pool, taken), ticket);
+}
+
+/** A prime above the size of any pool, so that its multiples come to every block, and far apart. */
+const STRIDE = 15_485_863;
+
+/** Blocks from all over the pool, some of which are likely to be free. Each ticket has others. */
+export function candidatesFor(pool: Pool, ticket: number, count: number): Cidr[] {
+  const runs = freeRuns(pool, []);
+  const start = ticket % blocksIn(runs);
+  return Array.from(
+    { length: count },
+    (_, index) => blockIn(pool, runs, (start * count + index) * STRIDE) ?? [],
+  ).flat();
+}
+
+function blockIn(pool: Pool, runs: Run[], place: number): Cidr | undefined {
+  let index = place % blocksIn(runs);
   for (const run of runs) {
     if (index < run.count) {
       return cidrAt(pool.family, run.first + BigInt(index) * cidrSize(pool.family, pool.mask), pool.mask);

@@ -1,7 +1,8 @@
 import type { EventDraft } from "../../lib/events.ts";
 import { graceMs, isSilent, type NodeHealth, silentAfter, statusOf } from "./health.ts";
+import { hasLongInterval } from "./long-interval.ts";
 import type { Policy } from "./policy.ts";
-import { chooseWitnesses, isSilenceItsOwn, returnedAt, type Witness } from "./witnesses.ts";
+import { chooseWitnesses, isSilenceItsOwn, returnedAt, steadySince, type Witness } from "./witnesses.ts";
 
 const MINIMUM_SILENT = 3;
 const MINIMUM_SILENT_PERCENT = 55;
@@ -29,7 +30,7 @@ export interface Disruption {
  * It comes from the heartbeats themselves, since the crons may have been down along with everything else.
  */
 function hearingSince(nodes: HeartbeatHistory[], policy: Policy): number {
-  const runs = nodes.map((node) => ({ start: node.heardSince ?? 0, end: silentAfter(node, policy) }));
+  const runs = nodes.map((node) => ({ start: steadySince(node), end: silentAfter(node, policy) }));
   let since = -Infinity;
   let until = -Infinity;
   for (const run of runs.sort((a, b) => a.start - b.start)) {
@@ -42,22 +43,29 @@ function hearingSince(nodes: HeartbeatHistory[], policy: Policy): number {
 /** Whether the silence in a cluster might be Rollcall's own fault. */
 export function assessDisruption(records: HeartbeatHistory[], policy: Policy, now: number): Disruption {
   const nodes = records.filter((node) => node.lastSeen !== null);
-  const since = hearingSince(nodes, policy);
+  // An outage can fit in a long interval, so those that have one show nothing about Rollcall.
+  const frequent = nodes.filter((node) => !hasLongInterval(node));
+  const since = hearingSince(frequent, policy);
   const lastHeard = nodes.reduce((latest, node) => Math.max(latest, node.lastSeen ?? 0), 0);
   const isWrittenOff = (node: HeartbeatHistory): boolean =>
     node.writtenOff || lastHeard - Math.max(since, silentAfter(node, policy)) >= WRITE_OFF_MS;
 
   const counted = nodes.filter((node) => !isWrittenOff(node) && statusOf(node, policy, now) !== "Stopped");
   const silent = counted.filter((node) => isSilent(node, policy, now));
+  // They are heard of through the steward, so with nobody heard at all they would be silent by now.
+  const unheardOf =
+    now > lastHeard + graceMs(policy.heartbeatSeconds, policy)
+      ? counted.filter((node) => hasLongInterval(node) || isSilent(node, policy, now))
+      : silent;
   const mostlySilent =
-    silent.length >= MINIMUM_SILENT && silent.length * 100 >= counted.length * MINIMUM_SILENT_PERCENT;
+    unheardOf.length >= MINIMUM_SILENT && unheardOf.length * 100 >= counted.length * MINIMUM_SILENT_PERCENT;
 
   // A new cluster's first heartbeats are a beginning, not a resumption.
   const resumed = nodes.some((node) => (node.registeredAt ?? Infinity) < since);
   const justResumed = resumed && now <= since + graceMs(policy.heartbeatSeconds, policy);
 
   // An outage can be long enough to silence the control plane, and too short to silence a worker.
-  const witnesses = silent.length > 0 ? chooseWitnesses(nodes) : [];
+  const witnesses = silent.length > 0 ? chooseWitnesses(frequent) : [];
   const unheard = silent.filter((node) => !isSilenceItsOwn(node, witnesses, policy, now));
   const partlyResumed = unheard.some((node) => witnesses.some((witness) => returnedAt(witness) > (node.lastSeen ?? 0)));
 
@@ -65,7 +73,7 @@ export function assessDisruption(records: HeartbeatHistory[], policy: Policy, no
   const excused = cause === null ? unheard : nodes.filter((node) => isSilent(node, policy, now));
   return {
     cause,
-    silent: silent.length,
+    silent: unheardOf.length,
     excused: new Set(excused.map((node) => node.id)),
     counted: counted.length,
     writtenOff: new Set(nodes.filter(isWrittenOff).map((node) => node.id)),

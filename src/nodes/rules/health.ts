@@ -35,6 +35,11 @@ export function isSilent(node: Liveness, policy: Policy, now: number): boolean {
   return now > silentAfter(node, policy);
 }
 
+/** It has missed a heartbeat, and may be about to fall silent. */
+export function isLate({ lastSeen, intervalSeconds }: Liveness, now: number): boolean {
+  return lastSeen !== null && now > lastSeen + intervalSeconds * LATE_AFTER_INTERVALS * 1000;
+}
+
 export function isHeartbeating(node: Liveness, policy: Policy, now: number): boolean {
   return node.lastSeen !== null && !isSilent(node, policy, now);
 }
@@ -55,8 +60,8 @@ const TRANSITIONS: Record<Status, [EventDraft["reason"], string]> = {
   Stopped: ["NodeStopped", "is silent, and its cloud says that the machine is stopped"],
 };
 
-export function transitionEvent(node: NodeRef & Liveness, from: Status, to: Status): EventDraft {
+export function transitionEvent(node: NodeRef & Liveness, from: Status, to: Status, lease: string | null): EventDraft {
   const [reason, predicate] = TRANSITIONS[to];
-  const evidence = { from, to, lastSeen: rfc3339(node.lastSeen) };
+  const evidence = { from, to, lastSeen: rfc3339(node.lastSeen), ...(lease && { lease }) };
   return { reason, node, message: `${node.name} ${predicate}.`, evidence };
 }

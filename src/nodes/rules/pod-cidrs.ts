@@ -10,7 +10,15 @@ import {
   readCidr,
 } from "../../lib/cidr.ts";
 import { Problem } from "../../lib/problem.ts";
-import { blockForTicket, countFree, isInPool, type Network, poolsOf, serviceRangesOf } from "./cidr-allocator.ts";
+import {
+  blockForTicket,
+  countFree,
+  isInPool,
+  type Network,
+  type Pool,
+  poolsOf,
+  serviceRangesOf,
+} from "./cidr-allocator.ts";
 
 export interface Allocation {
   blocks: Cidr[];
@@ -104,22 +112,33 @@ export function withoutOccupied(blocks: string[], { occupiedBlocks = [] }: Netwo
   return blocks.filter((block) => !occupiedBlocks.some((other) => overlaps(parseCidr(block), parseCidr(other))));
 }
 
-const EXHAUSTED_RETRY_SECONDS = 60;
+export const EXHAUSTED_RETRY_SECONDS = 60;
 
-/** One block per family: the node's own where it can keep it, else a free one. */
-export function assignBlocks(wanted: string[], network: Network, taken: Cidr[], ticket: number): Allocation {
+export function exhausted(pool: Pool): Problem {
+  const total = countFree({ ...pool, hosts: [] }, []);
+  const orSkipped = countFree(pool, []) < total ? ", or overlap the nodes' own network" : "";
+  return new Problem(
+    "cidr_exhausted",
+    `All ${total} /${pool.mask} blocks of ${pool.ranges.map(formatCidr).join(", ")} are held or ` +
+      `resting after a removal${orSkipped}. Add a range to the cluster's podCIDRs.`,
+    EXHAUSTED_RETRY_SECONDS,
+  );
+}
+
+/** One block per family: the node's own where it can keep it, else one of `free`, else its ticket's. */
+export function assignBlocks(
+  wanted: string[],
+  network: Network,
+  taken: Cidr[],
+  ticket: number,
+  free: Cidr[] = [],
+): Allocation {
   const { blocks: kept, warnings } = honourBlocks(wanted, network, taken);
   const pooled = poolsOf(network).map((pool) => {
-    const block = kept.find(({ family }) => family === pool.family) ?? blockForTicket(pool, taken, ticket);
+    const block =
+      [...kept, ...free].find(({ family }) => family === pool.family) ?? blockForTicket(pool, taken, ticket);
     if (block) return block;
-    const total = countFree({ ...pool, hosts: [] }, []);
-    const orSkipped = countFree(pool, []) < total ? ", or overlap the nodes' own network" : "";
-    throw new Problem(
-      "cidr_exhausted",
-      `All ${total} /${pool.mask} blocks of ${pool.ranges.map(formatCidr).join(", ")} are held or ` +
-        `resting after a removal${orSkipped}. Add a range to the cluster's podCIDRs.`,
-      EXHAUSTED_RETRY_SECONDS,
-    );
+    throw exhausted(pool);
   });
   return { blocks: [...new Set([...pooled, ...kept])], warnings };
 }

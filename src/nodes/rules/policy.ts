@@ -2,6 +2,8 @@ import type { Role } from "../../lib/names.ts";
 
 export interface Policy {
   heartbeatSeconds: number;
+  /** For a worker whose Lease is fresh. At 0, none is told it. */
+  longHeartbeatSeconds: number;
   missedBeats: number;
   goneAfterSeconds: number;
   cidrCooldownSeconds: number;
@@ -9,6 +11,7 @@ export interface Policy {
 
 export const defaultPolicy: Policy = {
   heartbeatSeconds: 30,
+  longHeartbeatSeconds: 600,
   missedBeats: 3,
   goneAfterSeconds: 120,
   cidrCooldownSeconds: 600,

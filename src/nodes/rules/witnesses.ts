@@ -1,14 +1,22 @@
 import { graceMs, LATE_AFTER_INTERVALS, type Liveness, silentAfter } from "./health.ts";
+import type { LongLiveness } from "./long-interval.ts";
 import type { Policy } from "./policy.ts";
 
 // Rollcall keeps no log of its own outages. What it knows of them, it learns from the heartbeats of other nodes.
 
-export interface Witness extends Liveness {
+export interface Witness extends LongLiveness {
   registeredAt: number | null;
   /** When the node's latest unbroken run of heartbeats began. */
   heardSince: number | null;
   /** When it was last heard again after a missed beat. */
   lateAt: number | null;
+  /** When it last called at the end of a long interval. */
+  longEndedAt: number | null;
+}
+
+/** Since when it has called often enough to have met any outage. */
+export function steadySince({ heardSince, longEndedAt }: Witness): number {
+  return Math.max(heardSince ?? 0, longEndedAt ?? 0);
 }
 
 /** Any sample errs on the side of the silent node, and this one keeps a large cluster's check linear. */
@@ -36,7 +44,7 @@ function vouchesFrom(witness: Witness, node: Liveness, policy: Policy): number {
   const isSlower = witness.intervalSeconds > node.intervalSeconds;
   const blindMs = isSlower ? witness.intervalSeconds * LATE_AFTER_INTERVALS * 1000 : 0;
   // It knows nothing of the time before it came back, or before it registered.
-  return Math.max(witness.heardSince ?? 0, afterLateBeat, lastSeen + blindMs);
+  return Math.max(steadySince(witness), afterLateBeat, lastSeen + blindMs);
 }
 
 function wasHeardSince(witness: Witness, node: Liveness, policy: Policy): boolean {

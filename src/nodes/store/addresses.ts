@@ -1,7 +1,7 @@
 import { and, sql } from "drizzle-orm";
 import type { Db } from "../../db/db.ts";
 import { nodes } from "../../db/schema.ts";
-import { hasJoined, liveIn } from "./nodes.ts";
+import { hasJoined, liveIn, wholeRollOf } from "./nodes.ts";
 
 const holdsInitLock = sql`nodes.id is (select state ->> '$.grant.nodeId' from control_planes where cluster = nodes.cluster)`;
 
@@ -22,6 +22,6 @@ export function listControlPlaneAddresses(
 
 /** Reads the whole roll. */
 export async function listAllAddresses(db: Db, cluster: string): Promise<string[]> {
-  const rows = await db.select({ addresses: nodes.addresses }).from(nodes).where(liveIn(cluster));
+  const rows = await db.select({ addresses: nodes.addresses }).from(nodes).where(wholeRollOf(cluster));
   return rows.flatMap(({ addresses }) => addresses);
 }

@@ -1,9 +1,11 @@
 import { and, eq, or, sql } from "drizzle-orm";
-import type { Cluster } from "../../db/clusters.ts";
+import { clusterNamed } from "../../db/clusters.ts";
 import { type Db, requireThat, type Statement } from "../../db/db.ts";
+import { prepared } from "../../db/prepared.ts";
 import { apiserverLists, clusters, nodes } from "../../db/schema.ts";
-import type { ApiserverList } from "../rules/publication.ts";
-import { hasJoined, liveIn, type Node } from "./nodes.ts";
+import type { Policy } from "../rules/policy.ts";
+import type { ApiserverHost, ApiserverList } from "../rules/publication.ts";
+import { hasJoined, liveIn } from "./nodes.ts";
 
 export type PublishedList = typeof apiserverLists.$inferSelect;
 
@@ -12,24 +14,44 @@ export function findPublishedList(db: Db, cluster: string): Promise<PublishedLis
 }
 
 export interface ControlPlaneSnapshot {
-  cluster: Cluster;
+  policy: Policy;
   published: PublishedList;
-  hosts: Node[];
+  hosts: ApiserverHost[];
 }
 
-export async function readControlPlane(db: Db, name: string): Promise<ControlPlaneSnapshot | undefined> {
+const selectList = prepared(["name"], (db, { name }) =>
+  db
+    .select({ policy: clusters.policy, published: apiserverLists })
+    .from(clusters)
+    .innerJoin(apiserverLists, eq(apiserverLists.cluster, clusters.name))
+    .where(clusterNamed(name)),
+);
+
+const selectHosts = prepared(["name"], (db, { name }) => {
   // Where Rollcall runs kubeadm, an apiserver counts only once its node is known to be in this cluster.
   const isLeftAlone = sql`(select bootstrap from ${clusters} where name = ${name}) = 'none'`;
-  const [[cluster], [published], hosts] = await db.batch([
-    db.select().from(clusters).where(eq(clusters.name, name)),
-    db.select().from(apiserverLists).where(eq(apiserverLists.cluster, name)),
-    // A literal, so that the planner can use the partial index and leave the workers unread.
-    db
-      .select()
-      .from(nodes)
-      .where(and(liveIn(name), sql`role = 'control-plane'`, or(isLeftAlone, hasJoined))),
-  ]);
-  return cluster && published && { cluster, published, hosts };
+  const { id, addresses, apiserverPort, apiserverReady, lastSeen, intervalSeconds, ready, everReady, cloud } = nodes;
+  // A literal, so that the planner can use the partial index and leave the workers unread.
+  return db
+    .select({
+      id,
+      name: nodes.name,
+      addresses,
+      apiserverPort,
+      apiserverReady,
+      lastSeen,
+      intervalSeconds,
+      ready,
+      everReady,
+      cloud,
+    })
+    .from(nodes)
+    .where(and(liveIn(name), sql`role = 'control-plane'`, or(isLeftAlone, hasJoined)));
+});
+
+export async function readControlPlane(db: Db, name: string): Promise<ControlPlaneSnapshot | undefined> {
+  const [[list], hosts] = await db.batch([selectList(db, { name }), selectHosts(db, { name })]);
+  return list && { ...list, hosts };
 }
 
 /** Fails if another publisher has written since `before` was read. */

@@ -1,15 +1,16 @@
 import { type SQL, sql } from "drizzle-orm";
-import type { Cluster } from "../../db/clusters.ts";
+import { type Cluster, isNotDeleted } from "../../db/clusters.ts";
 import { type Db, jsonSets, rowSets, type Statement } from "../../db/db.ts";
+import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
 import { isSilentAt } from "../../db/silence.ts";
 import { isOpenTaskRow } from "../../db/task-schema.ts";
 import { type Family, familyOf } from "../../lib/cidr.ts";
-import { memoize } from "../../lib/memoize.ts";
 import { withFamilyFirst } from "../rules/addresses.ts";
 import { LATE_AFTER_INTERVALS } from "../rules/health.ts";
+import { LEASES_WATCHED_MS, LEAST_GRACE_SECONDS } from "../rules/long-interval.ts";
 import type { NodeInfo, ReportedNodeInfo } from "../rules/node-info.ts";
-import { CONTROL_PLANE_HEARTBEAT_SECONDS, type Policy } from "../rules/policy.ts";
+import { CONTROL_PLANE_HEARTBEAT_SECONDS, defaultPolicy, type Policy } from "../rules/policy.ts";
 import { hasJoined, type Node } from "./nodes.ts";
 
 /** What a node says of itself. An omitted field keeps its value. */
@@ -23,7 +24,11 @@ export type Heartbeat = {
     | "agentVersion"
     | "verbs"
     | "member"]?: NonNullable<Node[Field]> | undefined;
-} & { nodeInfo?: NodeInfo | undefined };
+} & {
+  nodeInfo?: NodeInfo | undefined;
+  /** Its agent finds its Lease fresh, and will call as soon as it does not. Unlike the rest, it holds for one beat. */
+  leaseFresh?: boolean | undefined;
+};
 
 export interface StoredHeartbeat extends Pick<Node, "cluster" | "role" | "providerId" | "intervalSeconds"> {
   bootstrap: Cluster["bootstrap"];
@@ -36,6 +41,8 @@ export interface StoredHeartbeat extends Pick<Node, "cluster" | "role" | "provid
   /** It has an open task, or an order of format 1 that has yet to become one. */
   hasTask: boolean;
   apiserversVersion: number;
+  /** How often it must check its Lease to be told the long interval. Null if it cannot be told that. */
+  checkSeconds: number | null;
 }
 
 const policy = (field: keyof Policy): SQL =>
@@ -83,7 +90,14 @@ function changesOf(beats: ReceivedHeartbeat[]): [string, Change][] {
     const earlier = changes.get(id);
     const said = earlier ? Object.fromEntries(Object.entries(beat).filter(([, value]) => value !== undefined)) : beat;
     const nodeInfo = beat.nodeInfo ? { ...beat.nodeInfo, reportedAt: at } : earlier?.nodeInfo;
-    changes.set(id, { ...earlier, ...said, at, everReady: beat.ready || earlier?.everReady, nodeInfo });
+    changes.set(id, {
+      ...earlier,
+      ...said,
+      at,
+      everReady: beat.ready || earlier?.everReady,
+      nodeInfo,
+      leaseFresh: beat.leaseFresh,
+    });
   }
   return [...changes];
 }
@@ -108,18 +122,32 @@ function otherOrder(addresses: string[] = []): string[] | undefined {
   return other && withFamilyFirst(addresses, other);
 }
 
-// A row is [id, at, ...FIELDS, otherOrder].
+// A row is [id, at, ...FIELDS, otherOrder, mayBeLong].
 const cell = (index: number): SQL => sql.raw(`(value ->> ${index})`);
 const told = policy("heartbeatSeconds");
+const longOfPolicy = `coalesce(policy ->> 'longHeartbeatSeconds', ${defaultPolicy.longHeartbeatSeconds})`;
 const reordered = cell(FIELDS.length + 2);
 const inPrimaryOrder = sql`case when ${reordered} is not null and iif(instr(${reordered} ->> 0, ':'), 'ipv6', 'ipv4') =
   (select primary_family from clusters where clusters.name = nodes.cluster) then ${reordered} end`;
+const hasTask = sql`(retire_order is not null or errand is not null
+  or exists (select 1 from tasks where node_id = nodes.id and ${isOpenTaskRow}))`;
+const allowsLong =
+  sql.raw(`role = 'worker' and bootstrap = 'kubeadm' and ${longOfPolicy} > policy ->> 'heartbeatSeconds'
+  and (policy ->> 'heartbeatSeconds') * (policy ->> 'missedBeats') >= ${LEAST_GRACE_SECONDS}`);
+// A node that its cloud calls gone must be seen to outlive that as soon as any other.
+const longSeconds = sql`case when ${cell(FIELDS.length + 3)} and not ${hasTask} and cloud ->> 'goneSince' is null then (
+  select ${sql.raw(longOfPolicy)} from clusters, memberships, control_planes
+  where clusters.name = nodes.cluster and node_id = nodes.id and control_planes.cluster = nodes.cluster and ${allowsLong}
+    and membership ->> 'isLeaseFresh'
+    and state ->> '$.report.complete' and state ->> '$.report.at' > ${cell(1)} - ${sql.raw(String(LEASES_WATCHED_MS))}) end`;
 const assignments = {
   ...Object.fromEntries(FIELDS.map((field, index) => [field, sql`coalesce(${cell(index + 2)}, ${nodes[field]})`])),
   addresses: sql`coalesce(${inPrimaryOrder}, ${cell(FIELDS.indexOf("addresses") + 2)}, ${nodes.addresses})`,
   apiserverReady: sql`not is_fenced and coalesce(${cell(FIELDS.indexOf("apiserverReady") + 2)}, ${nodes.apiserverReady})`,
   ...heardAt(cell(1)),
-  intervalSeconds: sql`iif(role = 'control-plane', min(${told}, ${CONTROL_PLANE_HEARTBEAT_SECONDS}), ${told})`,
+  intervalSeconds: sql`iif(role = 'control-plane', min(${told}, ${CONTROL_PLANE_HEARTBEAT_SECONDS}), coalesce(${longSeconds}, ${told}))`,
+  longSeconds: sql`coalesce(${longSeconds}, 0)`,
+  longEndedAt: sql`iif(long_seconds, ${cell(1)}, long_ended_at)`,
 };
 
 type StoredRow = [
@@ -131,42 +159,62 @@ type StoredRow = [
   hasTask: 0 | 1,
   joined: 0 | 1,
   apiserversVersion: number,
-  ofCluster: [
-    Cluster["bootstrap"],
-    primaryFamily: Family | null,
-    nodeAddressCidrs: string[],
-    epoch: number,
-    servedEpoch: number,
-  ],
+  ofCluster:
+    | [
+        Cluster["bootstrap"],
+        primaryFamily: Family | null,
+        nodeAddressCidrs: string[],
+        epoch: number,
+        servedEpoch: number,
+        checkSeconds: number | null,
+      ]
+    | null,
 ];
 
-function readRow(text: string): StoredHeartbeat & { id: string } {
+/** Null for a node of a cluster that is being deleted. */
+function readRow(text: string): [id: string, StoredHeartbeat | null] {
   const row: StoredRow = JSON.parse(text);
   const [id, cluster, role, providerId, intervalSeconds, hasTask, joined, apiserversVersion, ofCluster] = row;
-  const [bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch] = ofCluster;
-  const ofNode = { id, cluster, role, providerId, intervalSeconds, hasTask: hasTask === 1, joined: joined === 1 };
-  return Object.assign(ofNode, { apiserversVersion, bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch });
+  if (!ofCluster) return [id, null];
+  const [bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds] = ofCluster;
+  const ofNode = {
+    cluster,
+    role,
+    providerId,
+    intervalSeconds,
+    hasTask: hasTask === 1,
+    joined: joined === 1,
+    apiserversVersion,
+  };
+  return [id, Object.assign(ofNode, { bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds })];
 }
 
 // One short cell a row: on its way from D1, each cell is checked and copied several times.
-const stored = sql`json_array(id, cluster, role, provider_id, interval_seconds,
-  retire_order is not null or errand is not null or exists (select 1 from tasks where node_id = nodes.id and ${isOpenTaskRow}),
-  iif(${hasJoined}, 1, 0),
+const stored = sql`json_array(id, cluster, role, provider_id, interval_seconds, ${hasTask}, iif(${hasJoined}, 1, 0),
   (select version from apiserver_lists where apiserver_lists.cluster = nodes.cluster),
-  json((select json_array(bootstrap, primary_family, json(node_address_cidrs), epoch, served_epoch) from clusters where clusters.name = nodes.cluster)))`.mapWith(
-  readRow,
-);
+  json((select json_array(bootstrap, primary_family, json(node_address_cidrs), epoch, served_epoch,
+      iif(${allowsLong}, policy ->> 'heartbeatSeconds', null))
+    from clusters where clusters.name = nodes.cluster and ${isNotDeleted})))`.mapWith(readRow);
 
-// Building the statement takes longer than running it, so it is built once.
-const statementFor = memoize((db: Db) =>
+const writeBeats = prepared(["rows"], (db, { rows }) =>
   db
     .update(nodes)
     .set(assignments)
-    .from(sql`json_each(${sql.placeholder("rows")}) as beat`)
+    .from(sql`json_each(${rows}) as beat`)
     .where(sql`nodes.id = value ->> 0 and removed_at is null`)
-    .returning({ stored })
-    .prepare(),
+    .returning({ stored }),
 );
+
+/** For nodes with the long interval whose Lease has lapsed, or is fresh again. A heartbeat since then has the last word. */
+export function setIntervals(db: Db, changes: Pick<Node, "id" | "lastSeen" | "intervalSeconds">[]): Statement[] {
+  return rowSets(changes.map(({ id, lastSeen, intervalSeconds }) => [id, lastSeen, intervalSeconds])).map((rows) =>
+    db
+      .update(nodes)
+      .set({ intervalSeconds: sql`value ->> 2` })
+      .from(sql`${rows} as change`)
+      .where(sql`nodes.id = value ->> 0 and last_seen = value ->> 1`),
+  );
+}
 
 /** One statement, and one row written a node. A result a beat, in order; null for a node that is removed or unknown. */
 export async function recordHeartbeats(db: Db, beats: ReceivedHeartbeat[]): Promise<(StoredHeartbeat | null)[]> {
@@ -175,10 +223,11 @@ export async function recordHeartbeats(db: Db, beats: ReceivedHeartbeat[]): Prom
     change.at,
     ...FIELDS.map((field) => change[field]),
     otherOrder(change.addresses),
+    change.leaseFresh === true && change.ready === true,
   ]);
-  const byId = new Map<string, StoredHeartbeat>();
+  const byId = new Map<string, StoredHeartbeat | null>();
   for (const rows of jsonSets(changes)) {
-    for (const row of await statementFor(db).all({ rows })) byId.set(row.stored.id, row.stored);
+    for (const row of await writeBeats(db, { rows }).all()) byId.set(...row.stored);
   }
   return beats.map(({ id }) => byId.get(id) ?? null);
 }

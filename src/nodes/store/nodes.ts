@@ -1,19 +1,37 @@
-import { and, asc, desc, eq, gt, isNotNull, isNull, lt, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, isNotNull, isNull, lt, or, type Placeholder, type SQL, sql } from "drizzle-orm";
+import { isNotDeleted } from "../../db/clusters.ts";
 import { type Db, type PageRequest, requireThat, rowSets, rowsOf, type Statement, unlessTaken } from "../../db/db.ts";
+import { tombstones } from "../../db/history-schema.ts";
 import { insertMany } from "../../db/insert-many.ts";
+import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
+import { selectTombstoneOf, type Tombstone } from "./tombstones.ts";
 
 export type Node = typeof nodes.$inferSelect;
 export type NewNode = typeof nodes.$inferInsert;
 
-export function liveIn(cluster: string): SQL {
+export function liveIn(cluster: string | Placeholder): SQL {
   return sql`${nodes.cluster} = ${cluster} and ${isNull(nodes.removedAt)}`;
+}
+
+/** On the roll, for a query that reads all of it. Without a bound on the name, the planner reads the removed too. */
+export const isOnRoll = sql`${nodes.removedAt} is null and ${nodes.name} > ''`;
+
+export function wholeRollOf(cluster: string | Placeholder): SQL {
+  return sql`${nodes.cluster} = ${cluster} and ${isOnRoll}`;
 }
 
 export const hasJoined = sql`exists (select 1 from memberships where node_id = nodes.id and membership ->> 'phase' = 'joined')`;
 
-export function findNodeById(db: Db, id: string): Promise<Node | undefined> {
-  return db.select().from(nodes).where(eq(nodes.id, id)).get();
+const selectById = prepared(["id"], (db, { id }) =>
+  db
+    .select()
+    .from(nodes)
+    .where(sql`id = ${id} and (select ${isNotDeleted} from clusters where clusters.name = nodes.cluster)`),
+);
+
+export async function findNodeById(db: Db, id: string): Promise<Node | undefined> {
+  return (await selectById(db, { id }).all())[0];
 }
 
 export function findLiveNode(db: Db, cluster: string, name: string): Promise<Node | undefined> {
@@ -63,6 +81,8 @@ export function listNodes(db: Db, cluster: string, removed: boolean, page: PageR
 export interface NameHistory {
   /** The tenure of the machine with this nonce, live or removed. */
   own: Node | undefined;
+  /** Or what is left of it. */
+  tombstone: Tombstone | undefined;
   existing: Node | undefined;
   lastRemoved: Node | undefined;
   providerIdHolder: Node | undefined;
@@ -75,20 +95,32 @@ export async function readNameHistory(
 ): Promise<NameHistory> {
   const named = and(eq(nodes.cluster, cluster), eq(nodes.name, name));
   const select = (where: SQL | undefined) => db.select().from(nodes).where(where);
-  const [current, [lastRemoved], [providerIdHolder]] = await db.batch([
+  const [current, [lastRemoved], [providerIdHolder], [tombstone]] = await db.batch([
     select(and(named, or(isNull(nodes.removedAt), eq(nodes.nonceHash, nonceHash)))),
     select(and(named, isNotNull(nodes.removedAt)))
       .orderBy(desc(nodes.removedAt), desc(sql`rowid`))
       .limit(1),
     select(and(liveIn(cluster), eq(nodes.providerId, providerId ?? ""))),
+    selectTombstoneOf(db, cluster, name, nonceHash),
   ]);
   return {
+    tombstone,
     own: current.find((node) => node.nonceHash === nonceHash),
     existing: current.find((node) => node.removedAt === null),
     lastRemoved,
     providerIdHolder,
   };
 }
+
+/** For a batch: the places, in `machines`, of those whose name has a history or whose providerID is held. */
+export const selectKnown = prepared(["cluster", "machines"], (db, { cluster, machines }) =>
+  db
+    .select({ index: sql<number>`key` })
+    .from(sql`json_each(${machines})`)
+    .where(sql`exists (select 1 from ${nodes} where cluster = ${cluster} and name = value ->> 0)
+      or exists (select 1 from ${tombstones} where cluster = ${cluster} and name = value ->> 0)
+      or exists (select 1 from ${nodes} where ${liveIn(cluster)} and provider_id = value ->> 1)`),
+);
 
 /** Fails if another node has taken one of the names or providerIDs, or the same machine has registered meanwhile. */
 export function insertNodes(db: Db, rows: NewNode[]): Statement[] {
@@ -135,7 +167,7 @@ export function replaceNonce(db: Db, node: Node, nonceHash: string): Statement[]
 }
 
 export async function countLiveNodes(db: Db, cluster: string): Promise<number> {
-  return db.$count(nodes, liveIn(cluster));
+  return db.$count(nodes, wholeRollOf(cluster));
 }
 
 export function setWait(db: Db, id: string, reason: string): Statement {

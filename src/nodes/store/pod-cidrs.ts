@@ -1,7 +1,8 @@
-import { and, eq, gt, isNull, lte, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, lte, type Placeholder, type SQL, sql } from "drizzle-orm";
 import type { Cluster } from "../../db/clusters.ts";
-import { type Db, requireThat, rowSets, rowsOf, type Statement } from "../../db/db.ts";
+import { type Db, jsonSets, requireThat, rowSets, rowsOf, type Statement } from "../../db/db.ts";
 import { insertMany } from "../../db/insert-many.ts";
+import { prepared } from "../../db/prepared.ts";
 import { clusters, memberships, nodes, podBlocks } from "../../db/schema.ts";
 import { addressBits, type Cidr, cidrAt, type Family, formatCidr } from "../../lib/cidr.ts";
 
@@ -18,40 +19,97 @@ function restedBy(cluster: Cluster, now: number): number {
   return cluster.podCidrs.length === 0 ? now : now - cluster.policy.cidrCooldownSeconds * 1000;
 }
 
-/** A ticket only spreads requests over the pool. It reserves nothing, so an unused one costs nothing. */
-export async function takeBlockTicket(db: Db, cluster: string): Promise<number> {
-  const [row] = await db
+const countTickets = prepared(["cluster", "count"], (db, { cluster, count }) =>
+  db
     .update(clusters)
-    .set({ blockTickets: sql`block_tickets + 1` })
+    .set({ blockTickets: sql`block_tickets + ${count}` })
     .where(eq(clusters.name, cluster))
-    .returning({ handedOut: clusters.blockTickets });
-  return (row?.handedOut ?? 1) - 1;
+    .returning({ handedOut: clusters.blockTickets }),
+);
+
+/** The first of `count` in a row. A ticket only spreads requests over the pool, and reserves nothing. */
+export async function takeBlockTickets(db: Db, cluster: string, count = 1): Promise<number> {
+  const [row] = await countTickets(db, { cluster, count }).all();
+  return (row?.handedOut ?? count) - count;
 }
 
 export interface TakenBlock extends Cidr {
   nodeId: string;
   resting: boolean;
+  releasedAt: number | null;
 }
 
-export async function readTakenBlocks(db: Db, cluster: Cluster, now: number): Promise<TakenBlock[]> {
-  const { first, cidr, nodeId, releasedAt } = podBlocks;
-  const rows = await db
-    .select({ first, cidr, nodeId, releasedAt })
+const takenColumns = {
+  first: podBlocks.first,
+  cidr: podBlocks.cidr,
+  nodeId: podBlocks.nodeId,
+  releasedAt: podBlocks.releasedAt,
+};
+
+function toTakenBlock(row: Pick<typeof podBlocks.$inferSelect, keyof typeof takenColumns>): TakenBlock {
+  const family = row.first.startsWith("ipv4") ? "ipv4" : "ipv6";
+  const block = cidrAt(family, BigInt(`0x${row.first.slice(family.length + 1)}`), Number(row.cidr.split("/")[1]));
+  return { ...block, nodeId: row.nodeId, resting: row.releasedAt !== null, releasedAt: row.releasedAt };
+}
+
+const isTaken = (rested: number | Placeholder): SQL => sql`(released_at is null or released_at > ${rested})`;
+
+const selectTaken = prepared(["cluster", "rested", "limit"], (db, { cluster, rested, limit }) =>
+  db
+    .select(takenColumns)
     .from(podBlocks)
-    .where(and(eq(podBlocks.cluster, cluster.name), or(isNull(releasedAt), gt(releasedAt, restedBy(cluster, now)))));
-  return rows.map((row) => {
-    const family = row.first.startsWith("ipv4") ? "ipv4" : "ipv6";
-    const block = cidrAt(family, BigInt(`0x${row.first.slice(family.length + 1)}`), Number(row.cidr.split("/")[1]));
-    return { ...block, nodeId: row.nodeId, resting: row.releasedAt !== null };
-  });
+    .where(and(eq(podBlocks.cluster, cluster), isTaken(rested)))
+    .limit(limit),
+);
+
+export async function readTakenBlocks(db: Db, cluster: Cluster, now: number, limit = -1): Promise<TakenBlock[]> {
+  return (await selectTaken(db, { cluster: cluster.name, rested: restedBy(cluster, now), limit }).all()).map(
+    toTakenBlock,
+  );
 }
 
 /** Stored blocks never overlap, so only the last one that starts before a range's end can reach into it. */
-function anyOverlapsStored(cluster: string, ranges: SQL): SQL {
-  const nearest = sql`select last from ${podBlocks} where cluster = ${cluster} and first <= value ->> 'last'
-    order by first desc limit 1`;
-  return sql`exists (select 1 from ${ranges} where (${nearest}) >= value ->> 'first')`;
+function overlapsStored(cluster: string | Placeholder, isWanted: SQL = sql`true`): SQL {
+  return sql`coalesce((select last >= value ->> 'first' from ${podBlocks}
+    where cluster = ${cluster} and first <= value ->> 'last' and ${isWanted} order by first desc limit 1), false)`;
 }
+
+/** The taken blocks that overlap any of these. */
+export async function readBlocksOver(db: Db, cluster: Cluster, ranges: Cidr[], now: number): Promise<TakenBlock[]> {
+  if (ranges.length === 0) return [];
+  const from = sql`coalesce((select max(earlier.first) from ${podBlocks} as earlier
+    where earlier.cluster = ${cluster.name} and earlier.first <= value ->> 'first'), '')`;
+  const rows = await db
+    .select(takenColumns)
+    .from(sql`${rowsOf(ranges.map(boundsOf))}`)
+    .crossJoin(podBlocks)
+    .where(sql`cluster = ${cluster.name} and first between ${from} and value ->> 'last' and last >= value ->> 'first'
+      and ${isTaken(restedBy(cluster, now))}`);
+  return rows.map(toTakenBlock);
+}
+
+/** It reads no further than the one that it finds. */
+export async function findFirstFree(
+  db: Db,
+  cluster: Cluster,
+  candidates: Cidr[],
+  now: number,
+): Promise<Cidr | undefined> {
+  const [free] = await db
+    .select({ index: sql<number>`key` })
+    .from(rowsOf(candidates.map(boundsOf)))
+    .where(sql`not ${overlapsStored(cluster.name, isTaken(restedBy(cluster, now)))}`)
+    .limit(1);
+  return free && candidates[free.index];
+}
+
+const deleteRested = prepared(["cluster", "rested"], (db, { cluster, rested }) =>
+  db.delete(podBlocks).where(and(eq(podBlocks.cluster, cluster), lte(podBlocks.releasedAt, rested))),
+);
+
+const requireFree = prepared(["cluster", "bounds"], (db, { cluster, bounds }) =>
+  requireThat(db, sql`not exists (select 1 from json_each(${bounds}) where ${overlapsStored(cluster)})`),
+);
 
 export interface BlockClaim {
   nodeId: string;
@@ -71,10 +129,8 @@ export function claimBlocks(db: Db, cluster: Cluster, claims: BlockClaim[], from
   }));
   return [
     ...handovers,
-    db
-      .delete(podBlocks)
-      .where(and(eq(podBlocks.cluster, cluster.name), lte(podBlocks.releasedAt, restedBy(cluster, now)))),
-    ...rowSets(bounds).map((set) => requireThat(db, sql`not ${anyOverlapsStored(cluster.name, set)}`)),
+    deleteRested(db, { cluster: cluster.name, rested: restedBy(cluster, now) }),
+    ...jsonSets(bounds).map((set) => requireFree(db, { cluster: cluster.name, bounds: set })),
     ...insertMany(db, podBlocks, rows),
   ];
 }

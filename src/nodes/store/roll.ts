@@ -1,10 +1,11 @@
 import { and, inArray, isNotNull, sql } from "drizzle-orm";
 import { type Db, requireThat, rowsOf, type Statement } from "../../db/db.ts";
+import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
 import type { CloudRecord } from "../rules/cloud-record.ts";
 import type { Status } from "../rules/health.ts";
 import type { KeepReason } from "../rules/removal.ts";
-import { liveIn, type Node } from "./nodes.ts";
+import { wholeRollOf, type Node } from "./nodes.ts";
 
 // The reconcilers' view of a whole cluster: no labels or addresses, so that tens of thousands of nodes fit in memory.
 const rollColumns = {
@@ -16,6 +17,8 @@ const rollColumns = {
   heardSince: nodes.heardSince,
   lateAt: nodes.lateAt,
   intervalSeconds: nodes.intervalSeconds,
+  longSeconds: nodes.longSeconds,
+  longEndedAt: nodes.longEndedAt,
   ready: nodes.ready,
   everReady: nodes.everReady,
   writtenOff: nodes.writtenOff,
@@ -27,19 +30,23 @@ const rollColumns = {
 
 export type RollEntry = Pick<Node, keyof typeof rollColumns>;
 
-/** Every node that has a machine. */
-export function readRoll(db: Db, cluster: string): Promise<RollEntry[]> {
-  return db
+const selectRoll = prepared(["cluster"], (db, { cluster }) =>
+  db
     .select(rollColumns)
     .from(nodes)
-    .where(and(liveIn(cluster), isNotNull(nodes.lastSeen)));
+    .where(and(wholeRollOf(cluster), isNotNull(nodes.lastSeen))),
+);
+
+/** Every node that has a machine. */
+export function readRoll(db: Db, cluster: string): Promise<RollEntry[]> {
+  return selectRoll(db, { cluster }).all();
 }
 
 export function readKubelets(db: Db, cluster: string): Promise<Pick<Node, "name" | "role" | "kubeletVersion">[]> {
   return db
     .select({ name: nodes.name, role: nodes.role, kubeletVersion: nodes.kubeletVersion })
     .from(nodes)
-    .where(and(liveIn(cluster), isNotNull(nodes.lastSeen)));
+    .where(and(wholeRollOf(cluster), isNotNull(nodes.lastSeen)));
 }
 
 /** Fails unless each node is still live, and the column still holds what was read. */

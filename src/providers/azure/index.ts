@@ -167,6 +167,7 @@ export const azure: Provider<Credentials> = {
     activeDirectoryEndpointUrl,
     ...(endpoint === null && { resourceManagerEndpointUrl }),
   }),
+  allowsManyLookups: true,
   machineId: (providerId) => PROVIDER_ID.exec(providerId.toLowerCase())?.[1],
   // A scale set is in one region.
   zoneOf: (providerId) => /^.*\/virtualmachinescalesets\/[^/]+/.exec(providerId.toLowerCase())?.[0] ?? providerId,

@@ -54,6 +54,7 @@ function connect(credentials: GceCredentials, location: Location): Cloud {
 export const gce: Provider<GceCredentials> = {
   credentials: gceCredentials,
   urlsIn: ({ token_uri }) => ({ token_uri }),
+  allowsManyLookups: true,
   machineId: (providerId) => /^gce:\/\/([a-z][\w.:-]*\/[a-z][a-z\d-]*\/[a-z][a-z\d-]*)$/.exec(providerId)?.[1],
   zoneOf: (providerId) => providerId.split("/")[3] ?? "",
   reusesIds: true,

@@ -82,6 +82,7 @@ function machineId(providerId: string, { region }: Location): string | undefined
 export const openstack: Provider<OpenStackCredentials> = {
   credentials: openStackCredentials,
   urlsIn: ({ auth_url }) => ({ auth_url }),
+  allowsManyLookups: true,
   machineId,
   // Nova fails cell by cell, and tells its users nothing of cells.
   zoneOf: (providerId) => providerId,

@@ -1,7 +1,7 @@
 import type { NodeRef } from "../../lib/events.ts";
 import type { Role } from "../../lib/names.ts";
 import { Problem } from "../../lib/problem.ts";
-import { isSilent, type Liveness } from "../../nodes/rules/health.ts";
+import { isSilent, type Liveness, silentAfter } from "../../nodes/rules/health.ts";
 import { cureForImpostor } from "../../nodes/rules/impostors.ts";
 import type { Policy } from "../../nodes/rules/policy.ts";
 
@@ -64,12 +64,23 @@ export function isCountStale(existing: ExistingNode, firstAskedAt: number, polic
   return hadTimeToReturn(existing, firstAskedAt + ASK_AGAIN_WITHIN_MS, policy, now);
 }
 
-export function nameInUse(existing: ExistingNode & { tokenId: string | null }, obstacle: ReplacementObstacle): Problem {
+/** A successor asks more often as the holder nears silence. Half the time, since an agent adds up to as much again. */
+function retrySeconds(existing: ExistingNode, policy: Policy, now: number): number {
+  const untilSilent = isSilent(existing, policy, now) ? Infinity : (silentAfter(existing, policy) - now) / 1000;
+  return Math.min(existing.intervalSeconds, policy.heartbeatSeconds, Math.max(1, Math.ceil(untilSilent / 2)));
+}
+
+export function nameInUse(
+  existing: ExistingNode & { tokenId: string | null },
+  obstacle: ReplacementObstacle,
+  policy: Policy,
+  now: number,
+): Problem {
   return new Problem(
     "name_in_use",
     `Node ${existing.id} holds the name ${existing.name}, and ${replacementObstacles[obstacle]}. ` +
       `Choose another name, or delete that node if its machine is gone.${cureForImpostor(existing)}`,
-    existing.intervalSeconds,
+    retrySeconds(existing, policy, now),
   );
 }
 

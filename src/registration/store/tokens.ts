@@ -1,19 +1,26 @@
-import { and, asc, eq, gt, sql } from "drizzle-orm";
-import type { Cluster } from "../../db/clusters.ts";
+import { and, asc, eq, getTableColumns, gt, sql } from "drizzle-orm";
 import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "../../db/db.ts";
 import { poolMachines } from "../../db/machine-pool-schema.ts";
+import { prepared } from "../../db/prepared.ts";
 import { clusters, joinTokens } from "../../db/schema.ts";
 
 export type JoinToken = typeof joinTokens.$inferSelect;
 
-export function findTokenByHash(db: Db, hash: string): Promise<{ token: JoinToken; cluster: Cluster } | undefined> {
-  return db
-    .select({ token: joinTokens, cluster: clusters })
+// The token's columns go by other names, because a batch returns the columns of a join by name.
+const tokenColumns = {
+  ...getTableColumns(joinTokens),
+  createdAt: sql<number>`join_tokens.created_at`.as("token_created_at"),
+  kubeadm: sql`join_tokens.kubeadm`.mapWith(joinTokens.kubeadm).as("token_kubeadm"),
+};
+
+/** For a batch too. */
+export const selectTokenByHash = prepared(["hash"], (db, { hash }) =>
+  db
+    .select({ token: tokenColumns, cluster: clusters })
     .from(joinTokens)
     .innerJoin(clusters, eq(clusters.name, joinTokens.cluster))
-    .where(eq(joinTokens.hash, hash))
-    .get();
-}
+    .where(eq(joinTokens.hash, hash)),
+);
 
 export async function readTokenHashes(db: Db): Promise<string[]> {
   return (await db.select({ hash: joinTokens.hash }).from(joinTokens)).map(({ hash }) => hash);
@@ -40,15 +47,22 @@ export function insertToken(db: Db, token: JoinToken): Statement {
   return unlessTaken([[joinTokens.id]], db.insert(joinTokens).values(token));
 }
 
-export function useToken(db: Db, id: string, from: string | null, now: number): Statement[] {
-  const hasUseLeft = sql`revoked_at is null and (max_uses is null or uses < max_uses)`;
-  return [
-    requireThat(db, sql`select ${hasUseLeft} from ${joinTokens} where id = ${id}`),
-    db
-      .update(joinTokens)
-      .set({ uses: sql`uses + 1`, lastUsedAt: now, lastUsedFrom: from })
-      .where(eq(joinTokens.id, id)),
-  ];
+const requireUses = prepared(["id", "uses"], (db, { id, uses }) =>
+  requireThat(
+    db,
+    sql`select revoked_at is null and coalesce(uses + ${uses} <= max_uses, true) from ${joinTokens} where id = ${id}`,
+  ),
+);
+
+const countUses = prepared(["id", "uses", "from", "now"], (db, { id, uses, from, now }) =>
+  db
+    .update(joinTokens)
+    .set({ uses: sql`uses + ${uses}`, lastUsedAt: sql`${now}`, lastUsedFrom: sql`${from}` })
+    .where(eq(joinTokens.id, id)),
+);
+
+export function useToken(db: Db, id: string, uses: number, from: string | null, now: number): Statement[] {
+  return [requireUses(db, { id, uses }), countUses(db, { id, uses, from, now })];
 }
 
 export function revokeToken(db: Db, id: string, now: number): Statement[] {

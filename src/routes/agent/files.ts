@@ -9,9 +9,11 @@ export { default as "backups/survivor.sh" } from "../../../agent/backups/survivo
 export { default as "backups/transfer.sh" } from "../../../agent/backups/transfer.sh";
 export { default as "daemon/apiservers.sh" } from "../../../agent/daemon/apiservers.sh";
 export { default as "daemon/commands.sh" } from "../../../agent/daemon/commands.sh";
+export { default as "daemon/doorbell.sh" } from "../../../agent/daemon/doorbell.sh";
 export { default as "daemon/floating.sh" } from "../../../agent/daemon/floating.sh";
 export { default as "daemon/heartbeat.sh" } from "../../../agent/daemon/heartbeat.sh";
 export { default as "daemon/identity.sh" } from "../../../agent/daemon/identity.sh";
+export { default as "daemon/long-interval.sh" } from "../../../agent/daemon/long-interval.sh";
 export { default as "daemon/marks.sh" } from "../../../agent/daemon/marks.sh";
 export { default as "daemon/node-info.sh" } from "../../../agent/daemon/node-info.sh";
 export { default as "daemon/node-lane.sh" } from "../../../agent/daemon/node-lane.sh";

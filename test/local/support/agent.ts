@@ -59,19 +59,27 @@ export async function faultyLink() {
   const link = {
     requests: [],
     answer: (_path) => undefined,
-    count: (path) => link.requests.filter((request) => request.path.endsWith(path)).length,
+    count: (path) => link.requests.filter((request) => request.path.split("?")[0].endsWith(path)).length,
   };
   const proxy = createServer(async (request, response) => {
     const body = await text(request);
     link.requests.push({ method: request.method, path: request.url, body });
+    const hangUp = new AbortController();
+    const { signal } = hangUp;
+    response.on("close", () => hangUp.abort());
     const forward = async () => {
       const { authorization, accept } = request.headers;
-      const init = { method: request.method, headers: { authorization, accept }, body: body || undefined };
+      const init = { method: request.method, headers: { authorization, accept }, body: body || undefined, signal };
       const reply = await fetch(`${server.url}${request.url}`, init);
       return [reply.status, await reply.text(), { "content-type": reply.headers.get("content-type") ?? "" }];
     };
-    const [status, reply, headers] = (await link.answer(request.url, forward)) || (await forward());
-    response.writeHead(status, headers).end(reply);
+    try {
+      const [status, reply, headers] = (await link.answer(request.url, forward)) || (await forward());
+      response.writeHead(status, headers).end(reply);
+    } catch (error) {
+      // An agent that stops hangs up on its held request.
+      if (!signal.aborted) throw error;
+    }
   }).listen(0, "127.0.0.1");
   await once(proxy, "listening");
   onTestFinished(() => void proxy.close());

@@ -13,6 +13,8 @@ import type { Host } from "./world.ts";
 export const HOST_LABEL = "host";
 
 interface Receipt {
+  heartbeatSeconds: number;
+  checkSeconds?: number;
   apiserversVersion: number;
   bootstrap: string;
   joined: boolean;
@@ -25,6 +27,9 @@ interface Receipt {
 /** The agent's main loop, after agent/daemon/identity.sh and heartbeat.sh. */
 export class Agent extends Process {
   #jobs = new Set<string>();
+  #told: Pick<Receipt, "heartbeatSeconds" | "checkSeconds"> | undefined;
+  #goodBeats = 0;
+  #factsSent = "";
 
   async run(): Promise<void> {
     const { host, random } = this;
@@ -34,10 +39,26 @@ export class Agent extends Process {
     if (!host.removed && !host.registration) await this.#register();
     while (!host.removed) {
       const code = await this.#beat();
+      this.#goodBeats = code === undefined ? this.#goodBeats + 1 : 0;
+      const { heartbeatSeconds = 0, checkSeconds = Infinity } = this.#told ?? {};
       if (code === "unknown_node") await this.#register();
+      else if (code === undefined && checkSeconds < heartbeatSeconds)
+        await this.#restLong(heartbeatSeconds, checkSeconds);
       else await this.#nap(code === undefined ? 0.9 : 0.5);
     }
     this.stop();
+  }
+
+  /** After agent/daemon/long-interval.sh. */
+  async #restLong(longSeconds: number, checkSeconds: number): Promise<void> {
+    let hasNews = false;
+    for (let rested = 0; !hasNews && rested + checkSeconds <= longSeconds; rested += checkSeconds) {
+      const check = new Promise<boolean>((resolve) => {
+        this.host.beatNow = () => resolve(true);
+        this.world.scheduler.after(checkSeconds * 1000, () => resolve(false));
+      });
+      hasNews = (await this.resume(check)) || JSON.stringify(this.#facts()) !== this.#factsSent;
+    }
   }
 
   /** Beats come as seldom as the policy allows, which makes them cheap to simulate and silence easy to reach. */
@@ -93,14 +114,15 @@ export class Agent extends Process {
     return setup.firstWish && { configuration: host.state === "joined" ? (host.undo ?? host.configured).digest : null };
   }
 
-  /** Returns the problem's code, if it failed. */
-  async #beat(): Promise<string | undefined> {
+  #facts(): object {
     const { host, world } = this;
     const isJoined = host.state === "joined";
     const isLeftAlone = world.setup.bootstrap === "none";
     const isControlPlane = host.role === "control-plane";
-    const sentAt = world.now;
-    const reply = await this.call<Receipt>("/v1/heartbeat", {
+    const mayRest = world.setup.agents === "current" && this.#told?.checkSeconds !== undefined && this.#goodBeats >= 2;
+    const leaseFresh = (mayRest && isJoined && host.kubernetes?.isLeaseFresh(host)) || undefined;
+    host.hasOfferedToRest ||= leaseFresh;
+    return {
       ready: isLeftAlone || isJoined,
       apiserverReady: isControlPlane && (isLeftAlone || host.kubernetes?.etcd.serves(host) === true),
       addresses: [host.machine.address],
@@ -108,12 +130,25 @@ export class Agent extends Process {
       member: isJoined,
       nodeInfo: this.#nodeInfo(),
       verbs: ["reset", ...nodeVerbsOf(world, host), ...(isControlPlane && isJoined ? stewardVerbsOf(world) : [])],
-    });
+      leaseFresh,
+    };
+  }
+
+  /** Returns the problem's code, if it failed. */
+  async #beat(): Promise<string | undefined> {
+    const { host, world } = this;
+    const isJoined = host.state === "joined";
+    const isControlPlane = host.role === "control-plane";
+    const sentAt = world.now;
+    const facts = this.#facts();
+    this.#factsSent = JSON.stringify(facts);
+    const reply = await this.call<Receipt>("/v1/heartbeat", facts);
     if (!reply.ok) {
       if (reply.code === "node_removed" && world.setup.recovery && isControlPlane) await followEpoch(this);
       host.removed ||= reply.code === "node_removed";
       return reply.code;
     }
+    this.#told = reply.body;
     this.#actOn(reply.body, host.heardAt);
     if (world.now - host.heardAt > world.graceMs(host.role)) host.heardSince = world.now;
     host.heardAt = sentAt;

@@ -6,6 +6,7 @@ import type { Validity } from "./world.ts";
 import { type Host, isRunning, type World } from "./world.ts";
 
 export const LEASE_MS = 40_000;
+export const FRESH_MS = 20_000;
 export const YEAR_MS = 365 * 86_400_000;
 
 export interface NodeObject {
@@ -161,6 +162,12 @@ export class Kubernetes {
     this.storage.use(this.etcd.members.map(({ host }) => host).filter((host) => this.etcd.serves(host)));
   }
 
+  /** What a worker's agent finds as it reads its own. */
+  isLeaseFresh(host: Host): boolean {
+    const object = this.objects.get(host.name);
+    return object !== undefined && this.#world.now - object.renewedAt <= FRESH_MS && this.isReachableFrom(host);
+  }
+
   renewLeaderLeases(): void {
     for (const lease of this.leaderLeases) lease.catchUp();
   }
@@ -173,6 +180,7 @@ export class Kubernetes {
       const { host } = object;
       if (now - object.renewedAt > LEASE_MS) object.lapsedAt = now;
       if (!isRunning(host) || host.kubernetes !== this || !this.isReachableFrom(host)) continue;
+      if (now < (host.stalledUntil ?? 0) || this.#world.has("frozenLeases")) continue;
       object.renewedAt = now;
       object.kubeletVersion = host.kubeletVersion;
     }

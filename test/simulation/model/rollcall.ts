@@ -4,6 +4,7 @@ import type { Product } from "../engine/product.ts";
 import { never } from "../engine/scheduler.ts";
 import type { Task } from "./agent-tasks.ts";
 import { Bucket } from "./bucket.ts";
+import { doorbellsOf } from "./doorbells.ts";
 import type { Host, Role, World } from "./world.ts";
 
 export const CLUSTER = "/v1/clusters/sim";
@@ -39,6 +40,7 @@ export class Rollcall {
   env: {
     DB: object;
     BACKUPS: Bucket | undefined;
+    DOORBELLS: object | undefined;
     ADMIN_TOKEN: string;
     ROLLCALL_SECRET: string;
     ROLLCALL_PREVIOUS_SECRET?: string | undefined;
@@ -59,7 +61,14 @@ export class Rollcall {
     this.database = database;
     this.bucket = new Bucket(world);
     const BACKUPS = world.setup.recovery && this.bucket;
-    this.env = { DB: d1Binding((queries) => this.#carry(queries)), BACKUPS, ADMIN_TOKEN, ROLLCALL_SECRET: "secret" };
+    const DOORBELLS = world.setup.hasDoorbells ? doorbellsOf(world) : undefined;
+    this.env = {
+      DB: d1Binding((queries) => this.#carry(queries)),
+      BACKUPS,
+      DOORBELLS,
+      ADMIN_TOKEN,
+      ROLLCALL_SECRET: "secret",
+    };
   }
 
   async #carry(queries: Query[]): Promise<Result[]> {

@@ -33,6 +33,8 @@ export interface Setup {
   pools?: "kept" | "broken image";
   /** Set in a history whose join tokens are stolen. It is what they ask of a machine. */
   gate?: "cloud account" | "approval";
+  /** The deployment has doorbells, so workers may be told the long interval. */
+  hasDoorbells?: boolean;
   podCIDRs: string[];
   /** How many nodes those have room for. */
   blocks: number;
@@ -90,6 +92,10 @@ export interface Host {
   disruptions: { what: Disruption; boot: number }[];
   /** Cuts its agent's wait for the next heartbeat short. */
   beatNow: () => void;
+  /** Its kubelet renews no Lease, though its agent runs. */
+  stalledUntil?: number;
+  /** Its agent has said that it checks its own Lease. */
+  hasOfferedToRest?: boolean;
   /** Its node was removed while it lived, in a way that the design allows. */
   disowned: boolean;
   retiring: boolean;
@@ -157,6 +163,8 @@ export const weathers = [
   "failingBucket",
   "tightBudget",
   "promptHeartbeats",
+  "deafDoorbells",
+  "frozenLeases",
 ] as const;
 export type Weather = (typeof weathers)[number];
 

@@ -26,6 +26,8 @@ export const routesFor = {
     ...each("POST", ...under("/v1/backups/:id", "upload complete")),
     "PUT /v1/backups/:id/parts/:part",
     "POST /v1/leave",
+    // It checks the cluster once it has listened, which nodes/doorbell.test.ts shows.
+    `GET ${C}/doorbell`,
   ],
   "all of the cluster": [`GET ${C}/apiservers`],
   readers: each("GET", "/metrics", ...under("/v1", "clusters admin-tokens whoami audit")),

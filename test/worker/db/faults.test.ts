@@ -1,3 +1,4 @@
+import { Crowd } from "../../../src/nodes/group-commit/crowd.ts";
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
@@ -48,6 +49,7 @@ describe("a fault of D1", () => {
       writer.env = object.bindings;
     });
     const [grouped, direct, asAdmin] = [failingWith(message), failingWith(message), failingWith(message)];
+    vi.spyOn(Crowd.prototype, "isGathering", "get").mockReturnValue(true);
     for (const reply of [
       await node.post("/v1/heartbeat", { ready: true }, { bindings: { ...grouped.bindings, HEARTBEAT_SHARDS: "1" } }),
       await node.post("/v1/heartbeat", { ready: true }, direct),

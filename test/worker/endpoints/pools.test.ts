@@ -211,8 +211,8 @@ describe("a pool", () => {
     const { cluster, cloud, expectTargets } = await withPool("aws", 2);
     await fireCrons();
     await ok(cluster.remove("n2"));
-    for (const fault of [403, 500].map((status) => cloud.failure(status)).concat(new Response("<Describe"))) {
-      cloud.intercept = ({ form }) => form.has("TargetGroupArn") && fault.clone();
+    for (const fault of [() => cloud.failure(403), () => cloud.failure(500), () => new Response("<Describe")]) {
+      cloud.intercept = ({ form }) => form.has("TargetGroupArn") && fault();
       await passes(1, 600);
     }
     cloud.intercept = ({ form }) =>

@@ -54,9 +54,8 @@ describe("a live node's object", () => {
     const task = await reportTask(steward);
     const { usage, bindings } = meteredDatabase();
     const nodes = [...cluster.world.objects.values()].map(({ machine, ...object }) => object);
-    await ok(
-      steward.post(`/v1/tasks/${task.id}/nodes`, { after: "", through: null, clusterTime: 0, nodes }, { bindings }),
-    );
+    const page = { after: "", through: null, clusterTime: Date.now(), nodes };
+    await ok(steward.post(`/v1/tasks/${task.id}/nodes`, page, { bindings }));
     expect(usage.rowsWritten).toBe(0);
   });
 });

@@ -8,7 +8,7 @@ import { meteredDatabase } from "../support/meter.ts";
 const settle = () => new Promise((resolve) => setTimeout(resolve, 1));
 
 describe("a crowd of registrations", () => {
-  it("reaches D1 a few at a time", async () => {
+  it("that cannot share a commit reaches D1 a few at a time", async () => {
     const cluster = await createCluster();
     let [underWay, most] = [0, 0];
     const { bindings } = meteredDatabase((sql) => {
@@ -16,8 +16,9 @@ describe("a crowd of registrations", () => {
       if (sql.includes('insert into "nodes"')) underWay -= 1;
       most = Math.max(most, underWay);
     });
+    const bearer = cluster.tokens["control-plane"];
     const register = (_, n) =>
-      ok(call("POST", "/v1/register", { bearer: cluster.tokens.worker, body: cluster.application(`w${n}`), bindings }));
+      ok(call("POST", "/v1/register", { bearer, body: cluster.application(`w${n}`), bindings }));
     await Promise.all(Array.from({ length: 40 }, register));
     expect(most).toBe(limits.registrationsAtOnce);
   });

@@ -6,7 +6,11 @@ import { createCluster } from "../support/cluster.ts";
 import { browse, postSignIn, READ_TOKEN, reader } from "./support.ts";
 
 const adminRoutes = [
-  ...new Set(app.routes.filter(({ path }) => path.startsWith("/v1/clusters")).map((r) => `${r.method} ${r.path}`)),
+  ...new Set(
+    app.routes
+      .filter(({ path }) => path.startsWith("/v1/clusters") && !path.endsWith("/doorbell"))
+      .map((r) => `${r.method} ${r.path}`),
+  ),
 ].map((route) => route.replace(":cluster", "prod").replace(/:\w+/, "w1").split(" "));
 
 describe("the read-only token", () => {

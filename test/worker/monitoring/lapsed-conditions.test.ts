@@ -48,7 +48,7 @@ describe("a condition is deleted", () => {
     await ok(
       admin("PUT", `${cluster.path}/pools/web`, { provider: "cloud", balancer: cloud.balancer, role: "worker" }),
     );
-    await query("insert into memberships values (?, 'prod', '{\"phase\": \"joining\"}', 0, 1)", id);
+    await query("insert into memberships values (?, 'prod', '{\"phase\": \"joining\"}', 0, 1, 0)", id);
     await fireCrons();
     await query("update traffic_bindings set backoff_until = ?", Date.now() + 60_000);
     const current = [`cleanup/${id}`, "cloud/spare", `pod-cidr/${id}`, "traffic-init", "traffic/Pool/web"];

@@ -1,9 +1,10 @@
+import { Crowd } from "../../../src/nodes/group-commit/crowd.ts";
 import { listDurableObjectIds, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { openDb } from "../../../src/db/db.ts";
+import { Batcher } from "../../../src/lib/batcher.ts";
 import { limits } from "../../../src/lib/limits.ts";
-import { Batcher } from "../../../src/nodes/group-commit/batcher.ts";
 import { recordHeartbeats } from "../../../src/nodes/store/heartbeats.ts";
 import { admin, advance, call, expectProblem, ok, query } from "../support/api.ts";
 import { createCluster } from "../support/cluster.ts";
@@ -28,14 +29,39 @@ async function metered(beforeObjectCall) {
   return { object: object.usage, direct: direct.usage, bindings: { DB: direct.bindings.DB } };
 }
 
-const beat = (node, bindings) =>
+const beatAlone = (node, bindings) =>
   node.post("/v1/heartbeat", { ready: true }, { bindings: { HEARTBEAT_SHARDS: undefined, ...bindings } });
+
+/** As in an isolate that has seen them pile up. */
+function beat(node, bindings) {
+  vi.spyOn(Crowd.prototype, "isGathering", "get").mockReturnValue(true);
+  return beatAlone(node, bindings);
+}
+
 const beatAll = (bindings) => Promise.all(nodes.map((node) => beat(node, bindings)));
 const statusesOf = (replies) => replies.map(({ status }) => status);
 const heardNow = async () => (await query("select name from nodes where last_seen = ? order by 1", Date.now())).length;
 const objectThat = (record) => ({ HEARTBEATS: { getByName: () => ({ record }) } });
 
 describe("the group commit", () => {
+  it.each([
+    ["pile up", (bindings) => Promise.all(nodes.map((node) => beatAlone(node, bindings)))],
+    ["are slow", (bindings) => beatAlone(nodes[0], { ...bindings, ...meteredDatabase(() => advance(1)).bindings })],
+  ])("calls its object only for a while after direct writes %s", async (_, strain) => {
+    const record = vi.fn((beats) => env.HEARTBEATS.getByName("0").record(beats));
+    const bindings = objectThat(record);
+    const usesObject = async () => {
+      record.mockClear();
+      await ok(beatAlone(nodes[0], bindings));
+      return record.mock.calls.length > 0;
+    };
+    expect(await usesObject()).toBe(false);
+    await strain(bindings);
+    expect(await usesObject()).toBe(true);
+    advance(limits.crowd.seconds);
+    expect(await usesObject()).toBe(false);
+  });
+
   it("writes what arrives during a write in one query, a row each, and answers nobody before the commit", async () => {
     let release;
     const hold = (resolve) => {
@@ -52,7 +78,7 @@ describe("the group commit", () => {
       return (await Promise.all(calls)).flat();
     });
     expect(object).toMatchObject({ queries: 2, rowsWritten: 6 });
-    expect(results.map(({ id }) => id)).toEqual(nodes.map(({ id }) => id));
+    expect(results).toMatchObject(nodes.map(() => ({ cluster: "prod" })));
   });
 
   it("gives each node of a batch its own answer", async () => {
@@ -182,7 +208,7 @@ describe("an overload", () => {
   });
 
   it("fills no queue past its bound or behind a slow batch, and a lost batch blocks nothing for good", async () => {
-    const batcher = new Batcher({ patienceSeconds: 60 });
+    const batcher = new Batcher({ patienceSeconds: 60, maxQueued: limits.queuedBeats });
     const lost = Promise.withResolvers();
     const echo = async (items) => items;
     const first = batcher.submit(["lost"], () => lost.promise);

@@ -67,17 +67,20 @@ describe("a body that stalls", () => {
   });
 });
 
-it("a cluster whose registrations wait for the database holds up no other", async () => {
+it.each([
+  ["worker", 1],
+  ["control-plane", limits.registrationsAtOnce],
+])("a cluster whose %s registrations wait for the database holds up no other", async (role, atOnce) => {
   const [noisy, quiet] = [await createCluster({}, "noisy"), await createCluster({}, "quiet")];
   const [full, released] = [Promise.withResolvers(), Promise.withResolvers()];
   let held = 0;
   const { bindings } = meteredDatabase(async (_, values) => {
     if (!values.includes("noisy")) return;
-    if (++held === limits.registrationsAtOnce) full.resolve();
+    if (++held === atOnce) full.resolve();
     await released.promise;
   });
   const register = (cluster, name) =>
-    call("POST", "/v1/register", { bearer: cluster.tokens.worker, body: cluster.application(name), bindings });
+    call("POST", "/v1/register", { bearer: cluster.tokens[role], body: cluster.application(name), bindings });
   await ok(noisy.put({ podCIDRs: ["10.244.0.0/16"] }));
   const crowd = Array.from({ length: limits.registrationsAtOnce + 4 }, (_, index) => register(noisy, `w${index}`));
   await full.promise;

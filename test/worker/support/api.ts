@@ -39,16 +39,19 @@ export async function expectProblem(pending, status, code, detail = /./) {
   return reply;
 }
 
+/** An object has bindings of its own, so passes that are given others run without one. */
+const inPlace = (bindings) => bindings && { RECONCILERS: undefined, ...bindings };
+
 export async function fireCrons(bindings) {
   for (const cron of Object.keys(schedule)) {
-    await worker.scheduled(createScheduledController({ cron }), { ...env, ...bindings });
+    await worker.scheduled(createScheduledController({ cron }), { ...env, ...inPlace(bindings) });
   }
 }
 
 /** Each trigger is an invocation with bindings of its own, and one that fails stops no other. */
 export async function fireCronsWith(makeBindings) {
   for (const cron of Object.keys(schedule)) {
-    await worker.scheduled(createScheduledController({ cron }), { ...env, ...makeBindings() }).catch(() => {});
+    await worker.scheduled(createScheduledController({ cron }), { ...env, ...inPlace(makeBindings()) }).catch(() => {});
   }
 }
 

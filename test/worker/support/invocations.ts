@@ -1,3 +1,6 @@
+import { env } from "cloudflare:workers";
+import { runCron } from "../../../src/cron/index.ts";
+import { openServices } from "../../../src/db/services.ts";
 import { vi } from "vitest";
 import worker from "../../../src/index.ts";
 import { meteredDatabase } from "./meter.ts";
@@ -7,8 +10,8 @@ export const sum = (invocations, count) => invocations.reduce((total, each) => t
 export const most = (invocations, count) => Math.max(...invocations.map((each) => each[count]));
 
 /**
- * Counts what Cloudflare would, for each request and cron trigger from now on. They must come one at a time.
- * `during` returns the invocations that some work made.
+ * Counts what Cloudflare would, for each request, cron trigger and pass of a cluster's object from now on. They must
+ * come one at a time. `during` returns the invocations that some work made.
  */
 export function meterInvocations() {
   const invocations = [];
@@ -17,16 +20,36 @@ export function meterInvocations() {
     subrequests += 1;
     return network.fetch(input, init);
   });
+  // Time stands still here, so clusters need not be spaced out. They take turns, so that each has its own subrequests.
+  vi.spyOn(scheduler, "wait").mockResolvedValue();
+  let turn = Promise.resolve();
+
+  async function metered(what, invoke) {
+    const { usage, statements, bindings } = meteredDatabase();
+    let objectCalls = 0;
+    const counted = (getByName) => ({
+      getByName(name) {
+        objectCalls += 1;
+        return getByName(name);
+      },
+    });
+    const run = (cluster, trigger) => {
+      turn = turn.then(() => metered("pass", async (own) => runCron(await openServices({ ...env, ...own }), trigger, cluster)));
+      return turn;
+    };
+    const objects = { DOORBELLS: counted((name) => env.DOORBELLS.getByName(name)), RECONCILERS: counted(() => ({ run })) };
+    subrequests = 0;
+    const result = await invoke({ ...bindings, ...objects });
+    invocations.push({ what, ...usage, statements: statements(), subrequests, objectCalls });
+    subrequests = 0;
+    return result;
+  }
+
   for (const kind of ["fetch", "scheduled"]) {
     const handle = worker[kind];
-    vi.spyOn(worker, kind).mockImplementation(async (event, env, context) => {
-      const { usage, statements, bindings } = meteredDatabase();
-      subrequests = 0;
-      const result = await handle(event, { ...env, ...bindings }, context);
-      const what = kind === "fetch" ? new URL(event.url).pathname : "cron";
-      invocations.push({ what, ...usage, statements: statements(), subrequests });
-      return result;
-    });
+    vi.spyOn(worker, kind).mockImplementation((event, given, context) =>
+      metered(kind === "fetch" ? new URL(event.url).pathname : "cron", (own) => handle(event, { ...given, ...own }, context)),
+    );
   }
   return {
     invocations,

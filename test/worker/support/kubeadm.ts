@@ -6,6 +6,7 @@ import { createCluster } from "./cluster.ts";
 export const CA_HASH = `sha256:${"c".repeat(64)}`;
 export const stewardVerbs = taskKinds.filter(({ lane }) => lane === "steward").map(({ verb }) => verb);
 export const LEADERS = ["kube-controller-manager", "kube-scheduler"];
+const PAGE = 500;
 const TOOLS = { kubeadmVersion: "v1.34.3", kubeletVersion: "v1.34.3", takesFiles: true };
 
 export const documentsOf = ({ config }) =>
@@ -23,7 +24,13 @@ export async function pretendCluster(settings = {}) {
 
   async function report(steward, task) {
     const nodes = [...world.objects.values()].map(({ machine, ...object }) => object);
-    await ok(steward.post(`/v1/tasks/${task.id}/nodes`, { after: "", through: null, clusterTime: Date.now(), nodes }));
+    nodes.sort((a, b) => (a.name < b.name ? -1 : 1));
+    const stewardRenewTime = world.objects.get(steward.name)?.renewTime;
+    for (let start = 0; start === 0 || start < nodes.length; start += PAGE) {
+      const through = start + PAGE < nodes.length ? nodes[start + PAGE - 1].name : null;
+      const page = { after: nodes[start - 1]?.name ?? "", through, nodes: nodes.slice(start, start + PAGE) };
+      await ok(steward.post(`/v1/tasks/${task.id}/nodes`, { ...page, clusterTime: Date.now(), stewardRenewTime }));
+    }
     const healthOf = ({ machine, name }) => (name === "" ? "unhealthy" : machine?.dead ? "unreachable" : "healthy");
     const members = world.members.map((member) => ({
       ...member,
@@ -86,7 +93,7 @@ export async function pretendCluster(settings = {}) {
       for (let left = seconds; left > 0; left -= 10) {
         advance(Math.min(left, 10));
         for (const object of world.objects.values()) {
-          if (!object.machine.dead) object.renewTime = new Date(Date.now() + (object.machine.skew ?? 0)).toISOString();
+          if (!object.machine.dead && !object.machine.isStalled) object.renewTime = new Date(Date.now() + (object.machine.skew ?? 0)).toISOString();
         }
         for (const machine of machines) if (!machine.dead && !machine.cutOff) await beat(machine);
       }

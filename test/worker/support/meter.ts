@@ -21,7 +21,7 @@ export function meteredDatabase(beforeCall = (_sql, _values) => {}) {
     };
     // raw() reports no usage, and all() merges the columns of a join that share a name.
     const raw = async () => {
-      if (!/ join /.test(sql)) return (await all()).results.map(Object.values);
+      if (!/ join /.test(sql) || !sql.startsWith("select")) return (await all()).results.map(Object.values);
       await all();
       return real.raw();
     };

@@ -6,14 +6,14 @@ import { pretendCluster } from "./kubeadm.ts";
 // What both the tests of cost and the benchmark's counts run.
 
 /** The invocations of three passes over a fleet: the one that first sees it, a quiet one, and one after half has died. */
-export async function fleetPasses({ during }, nodes) {
+export async function fleetPasses({ during }, nodes, clusters = FLEET_CLUSTERS) {
   const clouds = new Map();
-  for (let index = 0; index < FLEET_CLUSTERS; index++) {
+  for (let index = 0; index < clusters; index++) {
     const name = `${vendorOf(index)}-${index}`;
     const cloud = standInCloud(vendorOf(index), `https://${name}.test`);
     await ok(admin("PUT", `/v1/clusters/${name}`, FLEET_SETTINGS));
     await ok(admin("PUT", `/v1/clusters/${name}/providers/cloud`, cloud.account()));
-    for (const statement of populate(name, cloud, nodes / FLEET_CLUSTERS)) await query(...statement);
+    for (const statement of populate(name, cloud, nodes / clusters)) await query(...statement);
     clouds.set(name, cloud);
   }
   const pass = () => {

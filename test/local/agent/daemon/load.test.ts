@@ -66,7 +66,7 @@ describe("an agent whose server is overloaded", () => {
 });
 
 describe("an idle agent", () => {
-  it("makes one request an interval, and holds under 10 MB", async () => {
+  it("makes one request an interval, keeps one open, and holds under 30 MB", async () => {
     const { link, agent, naps, pid } = await agentWithNaps({ heartbeatSeconds: 30 }, 0.2, async (_, cluster) => {
       const token = await cluster.token("control-plane");
       const controlPlane = machine({
@@ -78,11 +78,11 @@ describe("an idle agent", () => {
       await controlPlane.stop();
     });
     expect((await naps(8)).slice(1)).toEqual(Array(7).fill(30));
-    await expect.poll(() => residentWhileAsleep(pid())).toBeLessThan(10_000);
+    await expect.poll(() => residentWhileAsleep(pid())).toBeLessThan(30_000);
     await agent.stop();
 
     const beats = link.count("/heartbeat");
-    expect([link.count("/register"), link.count("/apiservers"), link.requests.length]).toEqual([1, 1, beats + 2]);
+    expect([link.count("/register"), link.count("/apiservers"), link.count("/doorbell"), link.requests.length]).toEqual([1, 1, 1, beats + 3]);
     // Every beat but the last was followed by a nap.
     await naps(beats - 1);
   });

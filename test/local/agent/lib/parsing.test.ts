@@ -97,7 +97,7 @@ describe("a key=value reply", () => {
     );
     const code = `answer=$1 INTERVAL=1 ROLLCALL_URL=url; touch registration
       as_node() { REPLY_TEXT=$answer; }
-      node_addresses() { :; }; heartbeat_body() { :; }; is_apiserver_ready() { :; }; sync() { :; }
+      node_addresses() { :; }; heartbeat_facts() { :; }; is_apiserver_ready() { :; }; sync() { :; }
       ip() { echo "ip $3"; }
       send_heartbeat && after_heartbeat_floating
       echo "$((INTERVAL * 1000))"`;

@@ -1,5 +1,3 @@
-import { limits } from "../../lib/limits.ts";
-
 /** Keeps a request running, even if its client hangs up, until the promise settles. */
 export type KeepAlive = (work: Promise<unknown>) => void;
 
@@ -12,6 +10,14 @@ interface Waiter<Item, Result> {
   lead(): void;
 }
 
+interface Terms {
+  patienceSeconds: number;
+  maxQueued: number;
+  /** Submissions in one batch. */
+  maxBatch?: number;
+  lingerMs?: number;
+}
+
 /**
  * Keeps one batch in flight, and gathers what arrives meanwhile into the next.
  * The answer is `busy` when the queue is full, or when the wait would be or has been too long.
@@ -20,21 +26,21 @@ interface Waiter<Item, Result> {
  */
 export class Batcher<Item, Result> {
   readonly #patienceMs: number;
-  readonly #lingerMs: number;
+  readonly #terms: Required<Terms>;
   readonly #waiting = new Set<Waiter<Item, Result>>();
   #queued = 0;
   #flight: { since: number } | undefined;
 
-  constructor({ patienceSeconds, lingerMs = 0 }: { patienceSeconds: number; lingerMs?: number }) {
-    this.#lingerMs = lingerMs;
-    this.#patienceMs = patienceSeconds * 1000;
+  constructor(terms: Terms) {
+    this.#terms = { maxBatch: Infinity, lingerMs: 0, ...terms };
+    this.#patienceMs = terms.patienceSeconds * 1000;
   }
 
   async submit(items: Item[], send: Send<Item, Result>, keepAlive: KeepAlive = () => {}): Promise<Result[] | "busy"> {
     const flightMs = Date.now() - (this.#flight?.since ?? -Infinity);
     // A flight whose request was cancelled never lands, so a very old one no longer counts.
     const isFree = flightMs >= 2 * this.#patienceMs;
-    const isFull = this.#queued + items.length > limits.queuedBeats;
+    const isFull = this.#queued + items.length > this.#terms.maxQueued;
     if (!isFree && (isFull || flightMs >= this.#patienceMs)) return "busy";
 
     const answered = Promise.withResolvers<Result[] | "busy">();
@@ -42,13 +48,13 @@ export class Batcher<Item, Result> {
     const waiter = { items, answer: answered.resolve, lead: turn.resolve };
     // The timer also tells the runtime that a request which waits for another one has not hung.
     const timer = setTimeout(() => {
-      if (this.#waiting.delete(waiter)) this.#queued -= items.length;
+      this.#leave(waiter);
       waiter.answer("busy");
     }, this.#patienceMs);
 
     const lead = (): void => keepAlive(this.#fly(send));
-    // The first in the queue will lead the next batch, and must still be there to do it.
-    if (!isFree && this.#waiting.size === 0) keepAlive(answered.promise);
+    // The first of each batch will lead it, and must still be there to do that.
+    if (!isFree && this.#waiting.size % this.#terms.maxBatch === 0) keepAlive(answered.promise);
     this.#waiting.add(waiter);
     this.#queued += items.length;
     if (isFree) lead();
@@ -58,9 +64,13 @@ export class Batcher<Item, Result> {
     return result;
   }
 
+  #leave(waiter: Waiter<Item, Result>): void {
+    if (this.#waiting.delete(waiter)) this.#queued -= waiter.items.length;
+  }
+
   /** A batch costs as much as a dozen items, so it waits while they keep coming. */
   async #lull(): Promise<void> {
-    for (let tick = 0, before = 0; tick < this.#lingerMs && this.#queued > before; tick++) {
+    for (let tick = 0, before = 0; tick < this.#terms.lingerMs && this.#queued > before; tick++) {
       before = this.#queued;
       await new Promise((resolve) => setTimeout(resolve, 1));
     }
@@ -70,9 +80,8 @@ export class Batcher<Item, Result> {
     const flight = { since: Date.now() };
     this.#flight = flight;
     await this.#lull();
-    const batch = [...this.#waiting];
-    this.#waiting.clear();
-    this.#queued = 0;
+    const batch = [...this.#waiting].slice(0, this.#terms.maxBatch);
+    for (const waiter of batch) this.#leave(waiter);
     const results = await send(batch.flatMap(({ items }) => items));
     if (this.#flight === flight) {
       const [next] = this.#waiting;

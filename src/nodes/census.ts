@@ -1,0 +1,28 @@
+import type { Cluster } from "../db/clusters.ts";
+import { setConditions } from "../db/conditions.ts";
+import { commit, type Db } from "../db/db.ts";
+import { CENSUS_EVERY_MS } from "./rules/census.ts";
+import { type Capacity, capacityEvent, capacityOf, isRunningLow } from "./rules/cidr-allocator.ts";
+import { findCensus, isLarge, readTallies, saveCensus } from "./store/census.ts";
+import { readTakenBlocks } from "./store/pod-cidrs.ts";
+
+export async function countCapacity(db: Db, cluster: Cluster, now: number): Promise<Capacity[]> {
+  return cluster.podCidrs.length === 0 ? [] : capacityOf(cluster, await readTakenBlocks(db, cluster, now));
+}
+
+/** Warns of a pod pool that runs low, and counts a large cluster, so that no scrape and no open page has to. */
+export async function takeCensus(db: Db, cluster: Cluster, onDemand: boolean): Promise<void> {
+  const now = Date.now();
+  const last = await findCensus(db, cluster.name, now);
+  if (last && !onDemand && now - last.takenAt < CENSUS_EVERY_MS) return;
+
+  const capacity = await countCapacity(db, cluster, now);
+  const conditions = capacity.map((pool) => ({
+    subject: `pod-cidrs/${pool.family}`,
+    state: isRunningLow(pool) ? "low" : "",
+    event: capacityEvent(pool),
+  }));
+  await setConditions(db, cluster.name, conditions, now);
+  if (!(await isLarge(db, cluster.name))) return;
+  await commit(db, [saveCensus(db, cluster, { ...(await readTallies(db, cluster.name, now)), capacity }, now)]);
+}
