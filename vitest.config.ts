@@ -14,7 +14,10 @@ export const inWorkerd = cloudflareTest({ wrangler: { configPath: "wrangler.toml
 
 /** They play hours of a pretend cluster's life, so they run with `npm run test:long`. */
 export const longStories = {
-  worker: ["test/worker/{backups,machine-pools,maintenance,rollouts}/*.test.ts"],
+  worker: [
+    "test/worker/{backups,machine-pools,maintenance,rollouts}/*.test.ts",
+    "test/worker/monitoring/disasters.test.ts",
+  ],
   local: ["test/local/cli/cluster-file.test.ts"],
 };
 

@@ -43,6 +43,7 @@ AGENT_DIGEST='@DIGEST@'
 . ./daemon/tasks.sh
 . ./daemon/node-lane.sh
 . ./daemon/steward-lane.sh
+. ./daemon/doctor.sh
 . ./daemon/commands.sh
 
 . ./prepare/packages.sh

@@ -15,15 +15,30 @@ const IDLE_MS = 12_000;
 export async function agent(scratch: string): Promise<string> {
   const { client, url, admin, createCluster, stop } = await startRollcall(scratch);
   const token = await createCluster("idle", { policy: { heartbeatSeconds: 3600, missedBeats: 120 } });
-  const { credential } = await register(client, (await admin("POST", "idle/tokens", { role: "control-plane" })).token, 1);
-  const publish = (apiserverPort: number) => asNode(client, credential, "/v1/heartbeat", { ready: true, apiserverReady: true, apiserverPort });
+  const { credential } = await register(
+    client,
+    (await admin("POST", "idle/tokens", { role: "control-plane" })).token,
+    1,
+  );
+  const publish = (apiserverPort: number) =>
+    asNode(client, credential, "/v1/heartbeat", { ready: true, apiserverReady: true, apiserverPort });
   await publish(1000);
 
   const [script, folder] = [join(scratch, "agent.sh"), join(scratch, "agent")];
   writeFileSync(script, await client.send({ method: "GET", path: "/agent", headers: {} }));
   const running = start(["dash", script], {
-    ...{ PATH: process.env.PATH, ROLLCALL_URL: url, ROLLCALL_TOKEN: token, ROLLCALL_FOREGROUND: "1", ROLLCALL_DIR: folder },
-    ...{ ROLLCALL_INSTANCE_DATA: join(scratch, "no-instance-data"), ROLLCALL_NODE_NAME: "idle", ROLLCALL_ADDRESS: "127.0.0.1" },
+    ...{
+      PATH: process.env.PATH,
+      ROLLCALL_URL: url,
+      ROLLCALL_TOKEN: token,
+      ROLLCALL_FOREGROUND: "1",
+      ROLLCALL_DIR: folder,
+    },
+    ...{
+      ROLLCALL_INSTANCE_DATA: join(scratch, "no-instance-data"),
+      ROLLCALL_NODE_NAME: "idle",
+      ROLLCALL_ADDRESS: "127.0.0.1",
+    },
   });
   await running.until(() => running.output().includes(":1000") || undefined);
 
@@ -39,6 +54,10 @@ export async function agent(scratch: string): Promise<string> {
   }
   await running.stop();
   await stop();
-  const row = { "A new list is on its disk, s": percentile(delays, 50), "Slowest, s": Math.max(...delays), "Resident, MB": residentKb / 1000 };
+  const row = {
+    "A new list is on its disk, s": percentile(delays, 50),
+    "Slowest, s": Math.max(...delays),
+    "Resident, MB": residentKb / 1000,
+  };
   return table("An idle agent", [row]);
 }

@@ -96,19 +96,29 @@ it("a worker with the long interval: from an order to its delivery, and from its
   const token = await cluster.token("worker");
   const hosts = await Promise.all([0, 1, 2, 3].map(async (index) => (await bootHost(`idle${index}`, 70 + index)).host));
   for (const host of hosts) await rollcall.join(host, token);
-  for (const { name } of hosts) await eventually(async () => (await cluster.node(name))?.lease === "watched", { what: name, timeout: 400_000 });
+  for (const { name } of hosts)
+    await eventually(async () => (await cluster.node(name))?.lease === "watched", { what: name, timeout: 400_000 });
 
-  const orderTo = ({ name }) => async () => {
-    await cluster.call("POST", `/nodes/${name}/retire`);
-    const isDelivered = ({ node, deliveredAt }) => node === name && deliveredAt !== null;
-    await until("the order", async () => (await cluster.call("GET", "/tasks")).items.some(isDelivered));
-  };
+  const orderTo =
+    ({ name }) =>
+    async () => {
+      await cluster.call("POST", `/nodes/${name}/retire`);
+      const isDelivered = ({ node, deliveredAt }) => node === name && deliveredAt !== null;
+      await until("the order", async () => (await cluster.call("GET", "/tasks")).items.some(isDelivered));
+    };
   const deathOf = (host) => async () => {
     await host.terminate();
-    await eventually(async () => (await cluster.node(host.name)).status === "Unknown", { what: "silence", timeout: 400_000, interval: 500 });
+    await eventually(async () => (await cluster.node(host.name)).status === "Unknown", {
+      what: "silence",
+      timeout: 400_000,
+      interval: 500,
+    });
   };
   report("order to delivery", [await secondsFor(orderTo(hosts[0])), await secondsFor(orderTo(hosts[1]))]);
-  report("death to silence", await Promise.all(hosts.slice(2).map((host, index) => sleep(index * 30_000).then(() => secondsFor(deathOf(host))))));
+  report(
+    "death to silence",
+    await Promise.all(hosts.slice(2).map((host, index) => sleep(index * 30_000).then(() => secondsFor(deathOf(host))))),
+  );
   for (const { name } of hosts.slice(2)) await cluster.call("DELETE", `/nodes/${name}`);
   for (const host of hosts.slice(0, 2)) await host.terminate();
 });
@@ -126,8 +136,12 @@ it("a control-plane node, from the kill to its replacement being Ready", async (
     };
     const killedAt = Date.now();
     runs.push(await secondsFor(replace));
-    const steps = (await cluster.call("GET", "/events?limit=30")).items.filter(({ at }) => Date.parse(at) > killedAt).reverse();
-    console.log(steps.map(({ at, reason }) => `${((Date.parse(at) - killedAt) / 1000).toFixed(1)} s ${reason}`).join(", "));
+    const steps = (await cluster.call("GET", "/events?limit=30")).items
+      .filter(({ at }) => Date.parse(at) > killedAt)
+      .reverse();
+    console.log(
+      steps.map(({ at, reason }) => `${((Date.parse(at) - killedAt) / 1000).toFixed(1)} s ${reason}`).join(", "),
+    );
     await eventually(async () => (await cluster.node(`cp${index}`)).status === "Ready", {
       what: "the join to be reported",
     });

@@ -37,12 +37,21 @@ async function startIsolates(scratch: string, count: number) {
   const { compatibility_date: compatibilityDate, triggers } = unstable_readConfig({ config: "wrangler.toml" });
   const names = Array.from({ length: count }, (_, index) => `copy-${index}`);
   const workers = names.map((name) => ({
-    ...{ name, compatibilityDate, modules: [entry, ...modules], modulesRoot: "/", bindings: SECRETS, d1Databases: ["DB"] },
+    ...{
+      name,
+      compatibilityDate,
+      modules: [entry, ...modules],
+      modulesRoot: "/",
+      bindings: SECRETS,
+      d1Databases: ["DB"],
+    },
     unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
   }));
   const options = { workers, host: "127.0.0.1", cf: false, resourcePersistencePath, handleStructuredLogs() {} };
   const miniflare = new Miniflare(convertV4MiniflareOptions(options));
-  const clients = await Promise.all(names.map(async (name) => connect((await miniflare.unsafeGetDirectURL(name)).origin)));
+  const clients = await Promise.all(
+    names.map(async (name) => connect((await miniflare.unsafeGetDirectURL(name)).origin)),
+  );
   const children = procFile(process.pid, `task/${process.pid}/children`).split(" ");
   const workerd = children.find((pid) => procFile(pid, "comm").startsWith("workerd")) ?? "";
   return { clients, crons: triggers.crons ?? [], cpuMs: () => mainThreadMs(workerd), stop: () => miniflare.dispose() };
@@ -60,9 +69,15 @@ export async function cold(scratch: string): Promise<string> {
   }
 
   const calls = {
-    "A worker's heartbeat": (client) => asNode(client, credential, "/v1/heartbeat", { ready: true, addresses: ["172.16.0.1"] }),
+    "A worker's heartbeat": (client) =>
+      asNode(client, credential, "/v1/heartbeat", { ready: true, addresses: ["172.16.0.1"] }),
     "A control-plane heartbeat": beat,
-    ...Object.fromEntries(crons.map((cron) => [`The cron \`${cron}\``, (client) => client.send({ method: "GET", path: "/", headers: { cron } })])),
+    ...Object.fromEntries(
+      crons.map((cron) => [
+        `The cron \`${cron}\``,
+        (client) => client.send({ method: "GET", path: "/", headers: { cron } }),
+      ]),
+    ),
   };
   const rows = [];
   for (const [Call, call] of Object.entries(calls)) {
@@ -80,7 +95,12 @@ export async function cold(scratch: string): Promise<string> {
       later.push(await cpuOf(warm));
       await fresh.close();
     }
-    rows.push({ Call, "First, ms": percentile(first, 50), "Worst first, ms": Math.max(...first), "Warm, ms": percentile(later, 50) });
+    rows.push({
+      Call,
+      "First, ms": percentile(first, 50),
+      "Worst first, ms": Math.max(...first),
+      "Warm, ms": percentile(later, 50),
+    });
   }
   await Promise.all([warm.close(), stop()]);
   return table("CPU of the first call in a fresh isolate", rows);

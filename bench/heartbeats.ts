@@ -68,8 +68,8 @@ async function round({ beat, cpuMs }: Contender) {
 async function atRealPace({ beat, cpuMs }: Contender, nodes: number) {
   const [cpuBefore, start] = [cpuMs(), performance.now()];
   const calls: Promise<number>[] = [];
-  for (let dueAt = 0; dueAt < PACED_MS; dueAt -= (Math.log(1 - Math.random()) * INTERVAL_MS) / nodes) {
-    await sleep(start + dueAt - performance.now());
+  for (let dueAt = 0; dueAt < PACED_MS; dueAt += (-Math.log(1 - Math.random()) * INTERVAL_MS) / nodes) {
+    await sleep(Math.max(0, start + dueAt - performance.now()));
     const sentAt = performance.now();
     calls.push(beat(calls.length % NODES).then(() => performance.now() - sentAt));
   }
@@ -85,7 +85,13 @@ async function paced(contenders: Contender[]): Promise<string> {
       const { latencies, cpuEach } = await atRealPace(contender, nodes);
       peerCpu ??= cpuEach;
       const timing = { "p50, ms": percentile(latencies, 50), "p99, ms": percentile(latencies, 99) };
-      rows.push({ Nodes: nodes, Server: contender.title, ...timing, "CPU each, ms": cpuEach, Ratio: peerCpu / cpuEach });
+      rows.push({
+        Nodes: nodes,
+        Server: contender.title,
+        ...timing,
+        "CPU each, ms": cpuEach,
+        Ratio: peerCpu / cpuEach,
+      });
     }
   }
   return table("Heartbeats at real arrival times", rows);

@@ -26,7 +26,12 @@ export async function joins(scratch: string): Promise<string> {
     };
     const latencies = await drive((node) => node < nodes, join, AT_ONCE);
     const [first, last] = [mean(latencies.slice(0, SAMPLE)), mean(latencies.slice(-SAMPLE))];
-    return { Seconds: (performance.now() - start) / 1000, "First 500, mean ms": first, "Last 500, mean ms": last, Ratio: last / first };
+    return {
+      Seconds: (performance.now() - start) / 1000,
+      "First 500, mean ms": first,
+      "Last 500, mean ms": last,
+      Ratio: last / first,
+    };
   }
 
   // Cold code would slow the first 500, and flatter the ratio.

@@ -16,7 +16,10 @@ export async function labels(scratch: string): Promise<string> {
   const [peer, rollcall] = await Promise.all([startApiserver(folder, NODES), startRollcall(scratch)]);
   const agent = String(await rollcall.client.send({ method: "GET", path: "/agent", headers: {} }));
   await rollcall.stop();
-  await drive((node) => node < NODES, (node) => createNodeObject(peer, node));
+  await drive(
+    (node) => node < NODES,
+    (node) => createNodeObject(peer, node),
+  );
 
   const { url, certificate, token } = peer.admin;
   const kubeconfig = join(folder, "kubeconfig");
@@ -30,18 +33,25 @@ export async function labels(scratch: string): Promise<string> {
   async function secondsFor(label: string, code: string): Promise<number> {
     const words = Array.from({ length: NODES }, (_, node) => `node-${node};${label}=yes;;`);
     const script = join(folder, "task.sh");
-    writeFileSync(script, agent.replace(/\{ main "\$@"; \}\n$/, () => `STATE_DIR=$1 WORK=$1 TASK=1 TASKS_TEXT=task.1.nodes=$2; ${code}`));
+    writeFileSync(
+      script,
+      agent.replace(/\{ main "\$@"; \}\n$/, () => `STATE_DIR=$1 WORK=$1 TASK=1 TASKS_TEXT=task.1.nodes=$2; ${code}`),
+    );
     const env = { PATH: `${dirname(peer.kubectl)}:${process.env.PATH}`, ROLLCALL_KUBECONFIG: kubeconfig };
     const start = performance.now();
     await promisify(execFile)("dash", [script, folder, words.join(" ")], { env });
     const seconds = (performance.now() - start) / 1000;
     const path = `/api/v1/nodes?labelSelector=${label}`;
-    const { items } = JSON.parse(String(await peer.client.send({ method: "GET", path, headers: { authorization: `Bearer ${token}` } })));
+    const { items } = JSON.parse(
+      String(await peer.client.send({ method: "GET", path, headers: { authorization: `Bearer ${token}` } })),
+    );
     if (items.length !== NODES) throw new Error(`${items.length} nodes got the label ${label}.`);
     return seconds;
   }
   const inTurn = await secondsFor("in-turn", 'one() { as_admin label node "$1" "$2"; }; for_each_node one');
   const together = await secondsFor("together", "task_sync_nodes");
   await peer.stop();
-  return table(`Labelling ${NODES} nodes`, [{ "A kubectl each, s": inTurn, "The agent, s": together, Ratio: inTurn / together }]);
+  return table(`Labelling ${NODES} nodes`, [
+    { "A kubectl each, s": inTurn, "The agent, s": together, Ratio: inTurn / together },
+  ]);
 }

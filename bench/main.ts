@@ -1,13 +1,13 @@
-import { cold } from "./cold.ts";
-import { joins } from "./joins.ts";
-import { labels } from "./labels.ts";
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { agent } from "./agent.ts";
+import { cold } from "./cold.ts";
 import { heartbeats } from "./heartbeats.ts";
+import { joins } from "./joins.ts";
+import { labels } from "./labels.ts";
 import { neighbours } from "./neighbours.ts";
 import { reconcile } from "./reconcile.ts";
 import { registrations } from "./registrations.ts";
@@ -19,7 +19,9 @@ async function counts(): Promise<string> {
   return stdout.match(/^### .*\n\n(\|.*\n)+/gm)?.join("\n") ?? stdout;
 }
 
-const parts = new Map(Object.entries({ counts, heartbeats, registrations, joins, labels, cold, neighbours, reconcile, agent }));
+const parts = new Map(
+  Object.entries({ counts, heartbeats, registrations, joins, labels, cold, neighbours, reconcile, agent }),
+);
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...parts.keys()];
 const unknown = chosen.find((name) => !parts.has(name));

@@ -28,7 +28,10 @@ export async function registrations(scratch: string): Promise<string> {
   const blocks: string[] = [];
   const contenders = [
     { title: `${peer.title}: Node creations`, add: (node: number) => createNodeObject(peer, node) },
-    { title: "Rollcall", add: async (node: number) => blocks.push(...(await register(rollcall.client, token, node)).podCIDRs) },
+    {
+      title: "Rollcall",
+      add: async (node: number) => blocks.push(...(await register(rollcall.client, token, node)).podCIDRs),
+    },
   ].map((contender) => ({ ...contender, rounds: [] as Awaited<ReturnType<typeof timed>>[] }));
 
   // They take turns, so that a change in the machine's load falls on both. The first turn only warms up.
@@ -41,19 +44,34 @@ export async function registrations(scratch: string): Promise<string> {
   checkDistinct(blocks.splice(0));
   await peer.stop();
 
-  const crowd = { token: await rollcall.createCluster("all-at-once", SETTINGS), client: connect(rollcall.url, { connections: NODES }) };
-  const atOnce = await timed(NODES, async (node) => blocks.push(...(await register(crowd.client, crowd.token, node)).podCIDRs), NODES);
+  const crowd = {
+    token: await rollcall.createCluster("all-at-once", SETTINGS),
+    client: connect(rollcall.url, { connections: NODES }),
+  };
+  const atOnce = await timed(
+    NODES,
+    async (node) => blocks.push(...(await register(crowd.client, crowd.token, node)).podCIDRs),
+    NODES,
+  );
   checkDistinct(blocks);
   await Promise.all([crowd.client.close(), rollcall.stop()]);
 
   const results = [...contenders, { title: `Rollcall, ${NODES} connections at once`, rounds: [atOnce] }];
-  const medians = results.map(({ rounds }) => percentile(rounds.map(({ rate }) => rate), 50));
+  const medians = results.map(({ rounds }) =>
+    percentile(
+      rounds.map(({ rate }) => rate),
+      50,
+    ),
+  );
   const rows = results.map(({ title, rounds }, index) => ({
     Server: title,
     "Per second": medians[index] ?? 0,
     Rounds: rounds.map(({ rate }) => rate).join(", "),
     Ratio: (medians[index] ?? 0) / (medians[0] ?? 0),
-    "p99, ms": percentile(rounds.flatMap(({ latencies }) => latencies), 99),
+    "p99, ms": percentile(
+      rounds.flatMap(({ latencies }) => latencies),
+      99,
+    ),
   }));
   return table(`${NODES} registrations with pod CIDRs, over ${CONNECTIONS} connections`, rows);
 }

@@ -4,8 +4,18 @@ export function outputOption(...formats: string[]): Option {
   return new Option("-o, --output <format>", "how to print the result").choices([...formats, "json", "yaml"]);
 }
 
+/** For whatever changes something. */
 export function withDryRun(command: Command): Command {
+  if (!command.options.some(({ long }) => long === "--output")) command.addOption(outputOption());
   return command.option("--dry-run", "say what would be sent, and change nothing");
+}
+
+/** For long work that is followed unless the user says otherwise. It takes `--wait` too, as the rest do. */
+export function withWaiting(command: Command, otherwise: string): Command {
+  return command
+    .option("--wait", "show its progress until it ends", true)
+    .option("--no-wait", otherwise)
+    .option("--timeout <duration>", "stop waiting after this long; the work goes on", duration);
 }
 
 export function withConfirmation(command: Command): Command {

@@ -5,11 +5,13 @@ import { addAdopt } from "./commands/adopt.ts";
 import { addApprove } from "./commands/approve.ts";
 import { addBackup } from "./commands/backup.ts";
 import { addClusterActions } from "./commands/cluster-actions.ts";
+import { addCompletion } from "./commands/completion.ts";
 import { addDelete } from "./commands/delete.ts";
 import { addDeploy, deploymentName } from "./commands/deploy.ts";
 import { addDescribe } from "./commands/describe.ts";
 import { addDestroy } from "./commands/destroy.ts";
 import { addDiff } from "./commands/diff.ts";
+import { addDoctor } from "./commands/doctor.ts";
 import { addGet } from "./commands/get.ts";
 import { addKubeconfig } from "./commands/kubeconfig.ts";
 import { addMachineActions } from "./commands/machine-actions.ts";
@@ -18,7 +20,7 @@ import { addRestore } from "./commands/restore.ts";
 import { addRollout, addUpgrade } from "./commands/rollout.ts";
 import { addSave } from "./commands/save.ts";
 import { addServe } from "./commands/serve.ts";
-import { UsageError } from "./errors.ts";
+import { QuietFailure, UsageError } from "./errors.ts";
 import { withExamples } from "./options.ts";
 import type { Io } from "./output/terminal.ts";
 import { Session } from "./session.ts";
@@ -27,8 +29,8 @@ import { WranglerError } from "./wrangler.ts";
 const EXIT = { done: 0, failed: 1, misused: 2 };
 
 const GROUPS = {
-  "Running Rollcall:": [addServe, addDeploy],
-  "Looking:": [addGet, addDescribe, addDiff, addWhoami],
+  "Running Rollcall:": [addServe, addDeploy, addCompletion],
+  "Looking:": [addDoctor, addGet, addDescribe, addDiff, addWhoami],
   "Changing:": [addSave, addDelete, addNodeActions, addApprove, addClusterActions],
   "Machines:": [addMachineActions, addDestroy],
   "Kubernetes:": [addAdopt, addKubeconfig, addUpgrade, addRollout, addBackup, addRestore],
@@ -59,6 +61,7 @@ export function buildProgram(io: Io): { program: Command; session: Session } {
   withExamples(
     program,
     "rollcall apply -f cluster.yaml --wait",
+    "rollcall doctor",
     "rollcall create cluster prod --bootstrap kubeadm --pod-cidr 10.244.0.0/16",
     "rollcall create token --role worker -c prod",
     "rollcall get nodes -c prod --watch",
@@ -76,6 +79,7 @@ export async function run(args: string[], io: Io): Promise<number> {
   } catch (error) {
     // Commander has printed its own.
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.misused;
+    if (error instanceof QuietFailure) return EXIT.failed;
     const [first = "", ...rest] = error instanceof WranglerError ? error.message.split("\n") : [session.explain(error)];
     session.out.note([{ text: "error: ", tone: "red" }, first], ...rest);
     return error instanceof UsageError ? EXIT.misused : EXIT.failed;

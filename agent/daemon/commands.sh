@@ -5,6 +5,7 @@ Usage: rollcall-agent COMMAND
   install   Install and start the service, or run in the foreground where that cannot be done. The default.
   run       Run in the foreground.
   status    Show the node, its apiservers and the last problem.
+  doctor    Check this machine, before it joins or after. Exits with 1 if something is broken. Takes -o json.
   adopt     Tell Rollcall about the cluster that this control-plane node is in. Takes --dry-run.
   prepare   Install what a kubeadm cluster needs, with apt or dnf.
   reset     Take this machine out of its cluster, in phases. See: rollcall-agent reset --help
@@ -45,7 +46,7 @@ command_install() {
 }
 
 require_registration() {
-  [ -r "$STATE_DIR/registration" ] || die "this machine has not registered. $(cat "$STATE_DIR/problem" 2>/dev/null)"
+  is_registered || die "this machine has not registered. $(cat "$STATE_DIR/problem" 2>/dev/null)"
 }
 
 command_status() {
@@ -88,7 +89,7 @@ main() {
       [ $# = 0 ] || die "'$command' takes no arguments. See: rollcall-agent help"
       "command_$command"
       ;;
-    reset | adopt) "command_$command" "$@" ;;
+    reset | adopt | doctor) "command_$command" "$@" ;;
     guard-update) command_guard_update ;;
     fence) command_fence ;;
     version | --version) echo "$AGENT_VERSION" ;;

@@ -10,7 +10,10 @@ import { againstFreePlan, monthlyCost } from "./prices.ts";
 
 beforeEach(() => void vi.spyOn(console, "info").mockImplementation(() => {}));
 
-const rowsOf = (invocations) => ({ "Rows read": sum(invocations, "rowsRead"), "Rows written": sum(invocations, "rowsWritten") });
+const rowsOf = (invocations) => ({
+  "Rows read": sum(invocations, "rowsRead"),
+  "Rows written": sum(invocations, "rowsWritten"),
+});
 
 it.each([
   [50_000, 10],
@@ -30,7 +33,10 @@ it.each([100, 1000, 10_000])("a day of %i nodes", async (nodes) => {
   const meter = meterInvocations();
   const { cluster, dashboard } = await dayOf(meter, await steadyCluster(nodes));
   costs.push({ Nodes: nodes, ...monthlyCost(usageOf(cluster)) });
-  if (nodes === 100) console.log(table("A day of 100 nodes with a dashboard open", againstFreePlan(usageOf([...cluster, ...dashboard]))));
+  if (nodes === 100)
+    console.log(
+      table("A day of 100 nodes with a dashboard open", againstFreePlan(usageOf([...cluster, ...dashboard]))),
+    );
   if (nodes === 10_000) console.log(table("A month on the paid plan", costs));
 });
 
@@ -41,7 +47,7 @@ it("single requests, and deaths", async () => {
   const newcomer = await cluster.boot("w1");
   const requests = {
     "A worker's heartbeat": () => call("POST", "/v1/heartbeat", { bearer, body: { ready: true, leaseFresh: true } }),
-    "A control-plane heartbeat": () => cluster.machines[1].beat(),
+    "A control-plane heartbeat": () => cluster.machines.cp2.beat({ verbs: [] }),
     "A held request": () => call("GET", `${cluster.path}/doorbell?apiserversVersion=0`, { bearer }),
     "A poll": () => call("GET", `${cluster.path}/apiservers`, { bearer }),
     "A registration": () => cluster.register("new", { addresses: ["172.17.0.1"] }),
@@ -60,8 +66,13 @@ it("single requests, and deaths", async () => {
   for (let seconds = 0; dying.some(({ silentAt }) => silentAt === undefined); seconds += 10) {
     Object.assign(dying[seconds / 10] ?? {}, { dead: true, diedAt: seconds });
     await cluster.run(10);
-    for (const worker of dying) if ((await cluster.node(worker.name)).status === "Unknown") worker.silentAt ??= seconds + 10;
+    for (const worker of dying)
+      if ((await cluster.node(worker.name)).status === "Unknown") worker.silentAt ??= seconds + 10;
   }
   const delays = dying.map(({ diedAt, silentAt }) => silentAt - diedAt);
-  console.log(table("From a worker's death to its silence, by a virtual clock", [{ "Soonest, s": Math.min(...delays), "Latest, s": Math.max(...delays) }]));
+  console.log(
+    table("From a worker's death to its silence, by a virtual clock", [
+      { "Soonest, s": Math.min(...delays), "Latest, s": Math.max(...delays) },
+    ]),
+  );
 });

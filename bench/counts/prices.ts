@@ -18,7 +18,8 @@ const meters = {
 /** An object is billed while it works, and not while it only holds sockets that can hibernate. */
 function withAssumptions(counted) {
   const { call, query, subrequest } = ASSUMED.objectSeconds;
-  const seconds = counted.objectRequests * call + counted.objectQueries * query + counted.objectSubrequests * subrequest;
+  const seconds =
+    counted.objectRequests * call + counted.objectQueries * query + counted.objectSubrequests * subrequest;
   return { ...counted, cpuMs: counted.requests * ASSUMED.cpuMsPerRequest, objectGbSeconds: seconds * OBJECT_GB };
 }
 
@@ -39,6 +40,13 @@ export function monthlyCost(counted): Record<string, string> {
 export function againstFreePlan(counted) {
   const daily = withAssumptions(counted);
   return Object.entries(meters).flatMap(([meter, { title, free }]) =>
-    free ? { Meter: title, Used: Math.round(daily[meter]), "Free plan": free, Spare: `${Math.floor(100 - (daily[meter] * 100) / free)}%` } : [],
+    free
+      ? {
+          Meter: title,
+          Used: Math.round(daily[meter]),
+          "Free plan": free,
+          Spare: `${Math.floor(100 - (daily[meter] * 100) / free)}%`,
+        }
+      : [],
   );
 }

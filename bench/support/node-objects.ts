@@ -9,6 +9,10 @@ export function createNodeObject({ client, tokens }: Apiserver, node: number): P
     spec: { providerID: `hcloud://${node + 1}` },
     status: { addresses: [{ type: "InternalIP", address: addressOf(node) }] },
   });
-  const headers = { authorization: `Bearer ${tokens[node]}`, accept: "application/vnd.kubernetes.protobuf", "content-type": "application/json" };
+  const headers = {
+    authorization: `Bearer ${tokens[node]}`,
+    accept: "application/vnd.kubernetes.protobuf",
+    "content-type": "application/json",
+  };
   return client.send({ method: "POST", path: "/api/v1/nodes", headers, body });
 }

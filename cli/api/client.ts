@@ -9,8 +9,6 @@ import { messageOf, UsageError } from "../errors.ts";
 import { size } from "../output/layout.ts";
 import type { Connection } from "./connection.ts";
 
-const TIMEOUT_SECONDS = 120;
-
 export type Query = Record<string, string | number | boolean | string[] | undefined>;
 
 export interface Call {
@@ -80,6 +78,7 @@ function bodyOf({ body, maxBytes = limits.settingsBytes }: Call): string | null 
 
 export class Client {
   readonly url: string;
+  timeoutSeconds = 120;
   readonly #token: string | undefined;
 
   constructor({ url, token }: Connection) {
@@ -169,7 +168,7 @@ export class Client {
   }
 
   async #exchange(call: Call): Promise<{ status: number; text: string }> {
-    const deadline = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+    const deadline = AbortSignal.timeout(this.timeoutSeconds * 1000);
     const response = await this.#request(call, bodyOf(call), deadline).catch((error: unknown) => {
       throw this.#noAnswer(error);
     });

@@ -25,6 +25,7 @@ export type {
 } from "../../src/api/clusters.ts";
 export type { WireDns as Dns } from "../../src/api/dns.ts";
 export type { WireEvent as Event } from "../../src/api/events.ts";
+export type { WireFinding as Finding, WireHealth as Health } from "../../src/api/health.ts";
 export type { WireJoinRequest as JoinRequest } from "../../src/api/join-requests.ts";
 export type { WireKubeconfig as Kubeconfig } from "../../src/api/kubeconfigs.ts";
 export type {

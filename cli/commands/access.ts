@@ -39,7 +39,6 @@ export function addCreateAdminToken(create: Command, session: Session): void {
     .addOption(new Option("--access <access>", "what it may do").choices(accessLevels).makeOptionMandatory())
     .option("--for <clusters>", "only these clusters, with commas or repeated; else all of yours", repeated)
     .option("--ttl <duration>", "how long it lasts; else as long as yours", duration)
-    .addOption(outputOption())
     .action((name: string, options: TokenOptions) => createAdminToken(session, name, options));
   withExamples(command, "rollcall create admin-token alice@example.com --access admin --for staging,dev --ttl 90d");
 }

@@ -52,7 +52,10 @@ async function saveAll(
 async function awaitCluster(session: Session, file: string, timeout: number): Promise<void> {
   await followPools(session, "all", timeout);
   const { bootstrap, controlPlane } = await getOne<ClusterDetail>(session, kinds.cluster, await session.cluster());
-  if (controlPlane) return makeKubeconfig(session, { file, yes: true, timeout: SIGNING_SECONDS });
+  if (controlPlane) {
+    await makeKubeconfig(session, { file, yes: true, timeout: SIGNING_SECONDS });
+    return session.out.note(`The kubeconfig is ${file}.`);
+  }
   if (bootstrap === "kubeadm") {
     throw new Error(
       "The cluster has no control plane, and no pool that makes one. Add a MachinePool whose role is control-plane.",

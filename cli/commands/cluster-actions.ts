@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Outcome } from "../api/replies.ts";
-import { outputOption, withDryRun } from "../options.ts";
+import { withDryRun } from "../options.ts";
 import { align, trouble } from "../output/layout.ts";
 import { isStructured } from "../output/structured.ts";
 import { getOne, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
@@ -45,9 +45,9 @@ export function addClusterActions(program: Command, session: Session): void {
         setPaused(session, name ?? (await session.cluster()), word === "pause", options),
       );
   }
-  withDryRun(verb("reconcile", "run a cluster's reconcilers now"))
-    .addOption(outputOption())
-    .action((options: ChangeOptions) => reconcile(session, options));
+  withDryRun(verb("reconcile", "run a cluster's reconcilers now")).action((options: ChangeOptions) =>
+    reconcile(session, options),
+  );
   withDryRun(kindCommand(verb("test", "send a webhook a test message"), kinds.webhook))
     .argument("<name>")
     .action((name: string, options: ChangeOptions) => testWebhook(session, name, options));

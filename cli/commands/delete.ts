@@ -70,6 +70,7 @@ async function deleteOne(session: Session, { kind, consequence, further }: Delet
   const call = { method: "DELETE", path: await pathOf(session, kind, name), query } as const;
   const reply = await session.change<Partial<RevokedToken>>(call, options);
   session.report(reply, `${title} deleted`, options);
+  if (options.output) return;
   session.out.printAll((reply?.removedNodes ?? []).map((node) => `${titleOf(kinds.node, node)} deleted`));
 }
 

@@ -1,7 +1,9 @@
 import { formatWindow } from "../../src/clusters/rules/maintenance-window.ts";
-import { clusterPath } from "../api/client.ts";
-import type { Apiservers, ClusterDetail, Event, Node, Page, Plan } from "../api/replies.ts";
+import { REPORT_LASTS_MS } from "../../src/monitoring/rules/overview.ts";
+import { clusterPath, isProblem } from "../api/client.ts";
+import type { Apiservers, ClusterDetail, Event, Health, Node, Page, Plan } from "../api/replies.ts";
 import { changeLines, restartLines } from "../output/changes.ts";
+import { healthLines } from "../output/findings.ts";
 import {
   age,
   align,
@@ -61,12 +63,16 @@ function settings(cluster: ClusterDetail, nodes: Node[]): Line[] {
   });
 }
 
-function etcd({ controlPlane }: ClusterDetail): Line[] {
+function etcd({ controlPlane }: ClusterDetail, nodes: Node[]): Line[] {
   if (!controlPlane?.etcd) return [];
   const { quorum, reportedAt, members } = controlPlane.etcd;
+  const isHeard = nodes.some(
+    (node) => node.role === "control-plane" && !["Pending", "Unknown", "Stopped"].includes(node.status),
+  );
+  const isCurrent = isHeard && Date.now() - Date.parse(reportedAt) <= REPORT_LASTS_MS;
   const rows = members.map((member) => [
     member.name,
-    status(member.health),
+    isCurrent ? status(member.health) : `was ${member.health}`,
     member.isLearner ? "learner" : member.status?.isLeader ? "leader" : "voter",
     member.peerUrl,
     member.status
@@ -74,7 +80,11 @@ function etcd({ controlPlane }: ClusterDetail): Line[] {
       : " ",
     trouble(member.status?.alarms.join() || null) ?? " ",
   ]);
-  const summary = quorum ? "Quorum holds" : { text: "QUORUM IS LOST", tone: "red" as const };
+  const summary = quorum
+    ? isCurrent
+      ? "Quorum holds"
+      : "Unknown now. Quorum held"
+    : { text: "QUORUM IS LOST", tone: "red" as const };
   return [[summary, `, as reported ${age(reportedAt)} ago.`], ...align(rows)];
 }
 
@@ -114,17 +124,21 @@ export async function describeCluster(session: Session, name: string): Promise<v
   const client = await session.client();
   const path = clusterPath(name);
   const cluster = await client.get<ClusterDetail>(path);
-  const [nodes, list, events, plan] = await Promise.all([
+  const [nodes, list, events, plan, health] = await Promise.all([
     client.list<Node>(`${path}/nodes`),
     client.get<Apiservers>(`${path}/apiservers`),
     client.get<Page<Event>>(`${path}/events`, { limit: MOST_SHOWN }),
-    // An older server has neither.
+    // An older server lacks these.
     cluster.pendingChanges ? client.get<Plan>(`${path}/configuration/plan`) : undefined,
+    client
+      .get<Health>(`${path}/health`)
+      .catch((error) => (isProblem(error, "route_not_found") ? undefined : Promise.reject(error))),
   ]);
   session.out.printAll([
     ...settings(cluster, nodes),
+    ...section("Health", health ? healthLines(health) : []),
     ...section(list.stale ? "Apiservers (stale: none is healthy)" : "Apiservers", list.apiservers),
-    ...section("etcd", etcd(cluster)),
+    ...section("etcd", etcd(cluster, nodes)),
     ...section("Pending until `rollout start configuration`", changeLines(cluster.pendingChanges ?? [])),
     ...section(
       "Not known to run the saved configuration",

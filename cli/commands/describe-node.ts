@@ -28,7 +28,7 @@ function facts(node: Node): Line[] {
     Addresses: node.addresses,
     "Pod CIDRs": node.podCIDRs,
     "Provider id": node.providerID,
-    "Cloud state": node.cloudState,
+    "Cloud state": node.cloudAnsweredAt ? `${node.cloudState}, as of ${moment(node.cloudAnsweredAt)}` : node.cloudState,
     Kubelet: node.kubeletVersion,
     Agent: node.agentVersion,
     Labels: pairs(node.labels),
@@ -75,7 +75,8 @@ function verdict(node: Node, events: Event[], cluster: string): Line[] {
   }
   if (isSilent) {
     const next = `Its cloud is asked within a minute, or now by: rollcall reconcile -c ${cluster}`;
-    return section(title, ["It is silent, and silence alone removes no node.", next]);
+    const rest = node.providerID === null ? ["It has no providerID, so no cloud can be asked.", ...cure] : [next];
+    return section(title, ["It is silent, and silence alone removes no node.", ...rest]);
   }
   const isPending = node.status === "Pending";
   return section(title, [isPending ? "It awaits its machine, and only an admin removes it." : "It is heartbeating."]);

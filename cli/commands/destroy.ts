@@ -4,6 +4,7 @@ import type { Inventory } from "../api/replies.ts";
 import { followPools, type WaitOptions, withTimeout } from "../follow-pools.ts";
 import { once, withConfirmation, withExamples } from "../options.ts";
 import { align, section } from "../output/layout.ts";
+import { isStructured } from "../output/structured.ts";
 import type { Line } from "../output/terminal.ts";
 import { kindCommand, kinds, pathOf } from "../resources/kinds.ts";
 import type { ChangeOptions, Session } from "../session.ts";
@@ -26,11 +27,9 @@ async function confirmByName(session: Session, name: string): Promise<void> {
     throw new Error("That is not its name, so nothing was changed.");
 }
 
-/** The key goes with the cluster's record, and the backups that are left would be of no use without it. */
-async function saveKey(session: Session, name: string, keyFile: string | undefined): Promise<void> {
+function keyFileFor(name: string): string {
   const usual = `${name}-backups.key`;
-  const file = keyFile ?? (existsSync(usual) ? `${name}-backups-${Date.now()}.key` : usual);
-  await downloadKey(session, { file });
+  return existsSync(usual) ? `${name}-backups-${Date.now()}.key` : usual;
 }
 
 async function destroy(session: Session, name: string, options: DestroyOptions): Promise<void> {
@@ -38,21 +37,29 @@ async function destroy(session: Session, name: string, options: DestroyOptions):
   const { out } = session;
   const client = await session.client();
   const path = await session.path("/destroy");
-  const { deleted, left } = await client.send<Inventory>({ method: "POST", path, query: { dryRun: true }, body: {} });
+  const inventory = await client.send<Inventory>({ method: "POST", path, query: { dryRun: true }, body: {} });
+  const { deleted, left } = inventory;
+  const { output } = options;
+  // With -o, only the inventory goes to stdout.
+  const stream = output ? "note" : "print";
   const record: Line = "Rollcall's record of the cluster: its settings, tokens, accounts and history.";
   const leftLines = [...resourceLines(left), LEFT_BY_THE_CLUSTER];
-  out.printAll(section("To be deleted", [...resourceLines(deleted), record]).slice(1));
+  if (options.dryRun && isStructured(output)) return out.printData(inventory, output);
+  out[stream](...section("To be deleted", [...resourceLines(deleted), record]).slice(1));
   if (options.dryRun) return out.printAll(section("To be left", leftLines));
   if (!options.yes) await confirmByName(session, name);
 
-  if (left.some(({ kind }) => kind === "backup")) await saveKey(session, name, options.keyFile);
+  // The key goes with the cluster's record, and the backups that are left would be of no use without it.
+  if (left.some(({ kind }) => kind === "backup"))
+    await downloadKey(session, { file: options.keyFile ?? keyFileFor(name) }, stream);
   await client.send({ method: "POST", path, body: { confirm: name } });
   await followPools(session, "all", options.timeout);
   if (deleted.some(({ kind }) => kind === "reserved-ip")) {
     await client.send({ method: "DELETE", path: await pathOf(session, kinds.reservedIp), query: { release: true } });
   }
   await client.send({ method: "DELETE", path: await session.path(), query: { force: true } });
-  out.printAll([`cluster/${name} destroyed`, ...section("Left", leftLines)]);
+  if (isStructured(output)) out.printData(inventory, output);
+  else out.printAll([`cluster/${name} destroyed`, ...section("Left", leftLines)]);
 }
 
 export function addDestroy(program: Command, session: Session): void {

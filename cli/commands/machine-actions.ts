@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { MachinePool } from "../api/replies.ts";
 import { UsageError } from "../errors.ts";
 import { followPools, type WaitOptions, withWait } from "../follow-pools.ts";
-import { once, outputOption, wholeNumber, withConfirmation, withDryRun, withExamples } from "../options.ts";
+import { once, wholeNumber, withConfirmation, withDryRun, withExamples } from "../options.ts";
 import { getOne, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
 import type { ChangeOptions, Session } from "../session.ts";
 
@@ -88,7 +88,6 @@ export function addMachineActions(program: Command, session: Session): void {
   withWait(withConfirmation(kindCommand(scaling, kinds.machinePool, kinds.machinePool.name, true)))
     .argument("<name>")
     .requiredOption("--count <count>", "how many", wholeNumber(0))
-    .addOption(outputOption())
     .action((name: string, options: Options & { count: number }) => scale(session, name, options));
   withExamples(scaling, "rollcall scale workers --count 5 --wait");
 
@@ -96,7 +95,6 @@ export function addMachineActions(program: Command, session: Session): void {
     .description("replace a pool's machine, or all of them with a new template, new before old")
     .argument("[node]", "a node or a machine")
     .option("--pool <name>", "roll out this pool's pending template", once)
-    .addOption(outputOption())
     .action((name: string | undefined, options: Options) => replace(session, name, options));
   withExamples(replacing, "rollcall replace prod-workers-3f9a1c07b2e4", "rollcall replace --pool workers --wait");
 }

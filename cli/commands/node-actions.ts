@@ -5,7 +5,7 @@ import { quote } from "../../src/lib/problem.ts";
 import { poll } from "../api/client.ts";
 import type { Node } from "../api/replies.ts";
 import { UsageError } from "../errors.ts";
-import { duration, outputOption, withConfirmation, withDryRun, withExamples } from "../options.ts";
+import { withConfirmation, withDryRun, withExamples, withWaiting } from "../options.ts";
 import { getOne, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
 import { findTenure, removedTenures } from "../resources/nodes.ts";
 import type { ChangeOptions, Session } from "../session.ts";
@@ -66,20 +66,16 @@ interface RetireOptions extends ChangeOptions {
 }
 
 /** It only reads: repeating the order could retire a successor that has taken the name. */
-async function awaitRetirement(
-  session: Session,
-  { id, name }: Node,
-  timeout = Number.POSITIVE_INFINITY,
-): Promise<void> {
+async function awaitRetirement(session: Session, { id, name }: Node, options: RetireOptions): Promise<void> {
   const { out } = session;
-  const deadline = Date.now() + timeout * 1000;
+  const deadline = Date.now() + (options.timeout ?? Infinity) * 1000;
   const read = async (): Promise<Node | undefined> => {
     const node = await findTenure(session, name);
     return node.id === id ? node : (await removedTenures(session, name)).find((tenure) => tenure.id === id);
   };
   let shown: string | null = null;
   for await (const node of poll(read, POLL_SECONDS, (text) => out.warn(text))) {
-    if (node?.removed?.cause === "Left") return out.print(`${titleOf(kinds.node, name)} retired`);
+    if (node?.removed?.cause === "Left") return session.report(node, `${titleOf(kinds.node, name)} retired`, options);
     if (node?.removed) throw new Error(`${name} was removed before it had finished: ${node.removed.message}.`);
     if (!node?.retiring) throw new Error(`The retirement of ${name} has stopped. ${node?.progress ?? ""}`);
     if (node.progress && node.progress !== shown) out.note(node.progress);
@@ -103,7 +99,7 @@ async function retire(session: Session, name: string, options: RetireOptions): P
   const warning = destroyCluster ? "If it is the last etcd member, THE CLUSTER IS DESTROYED. " : "";
   await session.confirm(`${warning}Drain and reset the ${role} ${name} of cluster ${await session.cluster()}`, options);
   const node = await session.change<Node>({ method: "POST", path, query: { destroyCluster } }, options);
-  if (node && options.wait) await awaitRetirement(session, node, options.timeout);
+  if (node && options.wait) await awaitRetirement(session, node, options);
   else session.report(node, `${title} is retiring`, options);
 }
 
@@ -134,7 +130,6 @@ export function addSetNode(set: Command, session: Session): void {
     .description("correct the role of a node that Rollcall did not set up")
     .argument("<name>")
     .addOption(new Option("--role <role>", "what the node really is").choices(roles).makeOptionMandatory())
-    .addOption(outputOption())
     .action((name: string, options: RoleOptions) => setRole(session, name, options));
   withExamples(command, "rollcall set node server-1 --role control-plane");
 }
@@ -147,19 +142,16 @@ export function addNodeActions(program: Command, session: Session): void {
 
   const labelCommand = withDryRun(verb("label", "change a node's labels"))
     .argument("<changes...>", "KEY=VALUE, or KEY- to take one away")
-    .addOption(outputOption())
     .action((name: string, changes: string[], options: ChangeOptions) => label(session, name, changes, options));
   withExamples(labelCommand, "rollcall label node worker-7 rack=r7 old-");
 
   const taintCommand = withDryRun(verb("taint", "change a node's taints"))
     .argument("<changes...>", "KEY[=VALUE]:EFFECT, or KEY[:EFFECT]- to take one away")
-    .addOption(outputOption())
     .action((name: string, changes: string[], options: ChangeOptions) => taint(session, name, changes, options));
   withExamples(taintCommand, "rollcall taint node worker-7 dedicated=gpu:NoSchedule");
 
   withDryRun(verb("reclaim", "give a silent node back to its machine, which has lost its identity"))
     .requiredOption("--fingerprint <hash>", "as 'rollcall-agent status' shows it on that machine")
-    .addOption(outputOption())
     .action((name: string, options: ReclaimOptions) => reclaim(session, name, options));
 
   // kubectl takes the name alone for these.
@@ -172,10 +164,9 @@ export function addNodeActions(program: Command, session: Session): void {
   addCordonOrder(verb("uncordon", "lift a cordon that Rollcall made", true), session, "uncordon");
   addRebootNode(verb("reboot", "drain a node, reboot it, and return it to service", true), session);
 
-  withConfirmation(verb("retire", "have a live node drain, leave etcd, clean up and deregister"))
+  const retiring = withConfirmation(verb("retire", "have a live node drain, leave etcd, clean up and deregister"));
+  withWaiting(retiring, "return once the order is given")
     .option("--destroy-cluster", "even if it is the last etcd member")
-    .option("--no-wait", "return once the order is given")
-    .option("--timeout <duration>", "stop waiting after this long", duration)
     .option("--cancel", "call a retirement off; steps already taken stay taken")
     .action((name: string, options: RetireOptions) => retire(session, name, options));
 }

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import { poll } from "../api/client.ts";
 import type { Restore, RestorePlan } from "../api/replies.ts";
 import { UsageError } from "../errors.ts";
+import { type FollowOptions, follow } from "../follow.ts";
 import { readInput } from "../input.ts";
-import { once, outputOption, withExamples } from "../options.ts";
+import { once, outputOption, withExamples, withWaiting } from "../options.ts";
 import { section, status } from "../output/layout.ts";
 import { isStructured } from "../output/structured.ts";
 import type { Line } from "../output/terminal.ts";
@@ -12,10 +12,9 @@ import type { ChangeOptions, Session } from "../session.ts";
 
 const POLL_SECONDS = 1;
 
-interface RestoreOptions extends ChangeOptions {
+interface RestoreOptions extends ChangeOptions, FollowOptions {
   backup?: string;
   identity?: string;
-  wait: boolean;
   follow?: true;
   abort?: true;
 }
@@ -33,12 +32,12 @@ function describePlan({ steps, lost, warnings }: RestorePlan): Line[] {
 }
 
 /** Prints each step as it changes. Anything but completion is a failure. */
-async function follow(session: Session, id: string, options: RestoreOptions): Promise<void> {
+async function followRestore(session: Session, id: string, options: RestoreOptions): Promise<void> {
   const { out } = session;
   const shown = new Map<string, string>();
   let waitingFor: string | null = null;
   const read = (): Promise<Restore> => getOne(session, kinds.restore, id);
-  for await (const restore of poll(read, POLL_SECONDS, (text) => out.warn(text))) {
+  for await (const restore of follow(session, read, POLL_SECONDS, options.timeout)) {
     const { steps, message } = restore;
     for (const [index, step] of steps.entries()) {
       if (step.status !== (shown.get(step.name) ?? "pending"))
@@ -83,7 +82,7 @@ async function restore(session: Session, options: RestoreOptions): Promise<void>
     path,
     body: { backup: plan.backup ?? undefined, identity },
   });
-  if (options.wait) await follow(session, started.id, options);
+  if (options.wait) await followRestore(session, started.id, options);
   else session.report(started, `${titleOf(kinds.restore, started.id)} started`, options);
 }
 
@@ -103,21 +102,21 @@ async function abort(session: Session, options: RestoreOptions): Promise<void> {
 
 export function addRestore(program: Command, session: Session): void {
   const ofNewOne = ["backup", "identity", "wait"];
-  const command = program
-    .command("restore")
+  const command = withWaiting(program.command("restore"), "only start it")
     .description("bring the control plane back, from a surviving etcd member or a backup")
     .option("--backup <id>", "from this backup, or `latest`; without it, from a survivor", once)
     .option("--identity <file>", "your age key, where the policy has a recipient; - for stdin", once)
-    .option("--no-wait", "only start it")
     .addOption(
       new Option("--follow", "start none, and show the progress of the latest").conflicts([...ofNewOne, "abort"]),
     )
+    .addOption(new Option("-w, --watch", "the same").implies({ follow: true }).conflicts([...ofNewOne, "abort"]))
     .addOption(new Option("--abort", "end the one that is under way").conflicts(ofNewOne))
     .option("--dry-run", "show the steps and what would be lost, and change nothing")
     .option("-y, --yes", "do not ask first")
     .addOption(outputOption())
     .action(async (options: RestoreOptions) => {
-      if (options.follow) return follow(session, (await getOne<Restore>(session, kinds.restore, "latest")).id, options);
+      if (options.follow)
+        return followRestore(session, (await getOne<Restore>(session, kinds.restore, "latest")).id, options);
       return options.abort ? abort(session, options) : restore(session, options);
     });
   withExamples(command, "rollcall restore -c prod", "rollcall restore --backup latest -c prod");

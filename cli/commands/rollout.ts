@@ -1,145 +1,25 @@
 import type { Command } from "commander";
-import { poll } from "../api/client.ts";
 import type { Plan, Rollout } from "../api/replies.ts";
+import type { FollowOptions } from "../follow.ts";
 import type { Fields } from "../input.ts";
-import { outputOption, wholeNumber, withConfirmation, withDryRun, withExamples } from "../options.ts";
-import { type Column, fields, moment, section, status, table } from "../output/layout.ts";
+import { outputOption, wholeNumber, withConfirmation, withDryRun, withExamples, withWaiting } from "../options.ts";
+import { table } from "../output/layout.ts";
 import { isStructured } from "../output/structured.ts";
-import type { Line } from "../output/terminal.ts";
 import { getOne, type Kind, kinds, pathOf } from "../resources/kinds.ts";
+import {
+  followRollout,
+  planColumns,
+  restartsColumn,
+  showRollout,
+  subjectOf,
+  type Wording,
+  wordings,
+} from "../resources/rollouts.ts";
 import type { ChangeOptions, Session } from "../session.ts";
 
-const POLL_SECONDS = 2;
-
-type PlannedStep = Plan["steps"][number];
-type Step = Rollout["steps"][number];
-
-const subjectOf = ({ node, component, kind, name }: PlannedStep): string =>
-  node ?? (kind && name ? `${kind}/${name}` : (component ?? name ?? "cluster"));
-const detailOf = ({ phase, message }: Step): string => [phase, message].filter(Boolean).join(": ");
-
-const planColumns: Column<PlannedStep>[] = [
-  { title: "ACTION", cell: (step) => step.action },
-  { title: "ON", cell: subjectOf },
-  { title: "FROM", cell: (step) => step.from },
-];
-
-const restartsColumn: Column<PlannedStep> = { title: "RESTARTS", cell: (step) => step.restarts ?? " " };
-
-/** How the command speaks of one kind of rollout. */
-interface Wording {
-  question(plan: Plan, cluster: string): string;
-  nothingToDo(plan: Plan): string;
-  done(version: string): string;
-  /** What to do about a step that failed, other than to try it again. */
-  cure?: string;
-}
-
-const wordings: Record<Rollout["kind"], Wording> = {
-  upgrade: {
-    question: ({ from, version }, cluster) => `Upgrade cluster ${cluster} from ${from} to ${version}`,
-    nothingToDo: ({ version }) => `Nothing is behind ${version}.`,
-    done: (version) => `Upgraded to ${version}.`,
-  },
-  configuration: {
-    question: ({ version }, cluster) => `Roll configuration ${version} out to cluster ${cluster}`,
-    nothingToDo: ({ version }) => `Everything runs configuration ${version}.`,
-    done: (version) => `Rolled out configuration ${version}.`,
-    cure: "If a setting is at fault, correct it, abort this rollout and start another.",
-  },
-  certificates: {
-    question: (_, cluster) =>
-      `Renew the certificates of cluster ${cluster}, and restart its control plane node by node`,
-    nothingToDo: () => "No node has a certificate that it can renew.",
-    done: () => "Renewed the certificates.",
-  },
-  reboot: {
-    question: ({ steps }, cluster) => `Drain and reboot ${steps.length} node(s) of cluster ${cluster}`,
-    nothingToDo: () => "No node that can be rebooted asks for it.",
-    done: () => "Rebooted.",
-  },
-  agent: {
-    question: ({ steps }, cluster) => `Update the agent on ${steps.length} node(s) of cluster ${cluster}`,
-    nothingToDo: ({ version }) => `No agent that can update itself is behind ${version}.`,
-    done: (version) => `Rolled out agent ${version}.`,
-  },
-};
-
-const stepColumns: Column<Step>[] = [
-  ...planColumns,
-  { title: "STATUS", cell: (step) => status(step.status) },
-  { title: "DETAIL", cell: (step) => detailOf(step) || " " },
-];
-
-function describeRollout(rollout: Rollout): Line[] {
-  const { progress } = rollout;
-  return [
-    ...fields({
-      Id: rollout.id,
-      Kind: rollout.kind,
-      Version: `${rollout.from} to ${rollout.version}`,
-      Status: status(rollout.status),
-      Progress: `${progress.done} of ${progress.total} steps${progress.skipped > 0 ? `, ${progress.skipped} skipped` : ""}`,
-      Message: rollout.message ?? undefined,
-      Started: moment(rollout.startedAt),
-      Ended: moment(rollout.endedAt) ?? undefined,
-    }),
-    ...section("Warnings", rollout.warnings),
-    ...section("Steps", table(stepColumns, rollout.steps)),
-  ];
-}
-
-function conclusion({ kind = "upgrade", version, progress: { skipped } }: Rollout): string {
-  const done = skipped === 0 ? wordings[kind]?.done(version) : undefined;
-  return (
-    done ?? `The ${kind === "upgrade" ? kind : "rollout"} to ${version} has ended, with ${skipped} step(s) skipped.`
-  );
-}
-
-/** Prints each step as it changes, until the rollout stops running. Anything but completion is a failure. */
-async function follow(session: Session, noun: Kind, id: string): Promise<void> {
-  const { out } = session;
-  const shown = new Map<number, string>();
-  let waitingFor: string | null = null;
-  const read = (): Promise<Rollout> => getOne(session, noun, id);
-  for await (const rollout of poll(read, POLL_SECONDS, (text) => out.warn(text))) {
-    for (const [index, step] of rollout.steps.entries()) {
-      const detail = detailOf(step);
-      if (step.status === "pending" || shown.get(index) === step.status + detail) continue;
-      shown.set(index, step.status + detail);
-      const title = `[${index + 1}/${rollout.steps.length}] ${step.action} ${subjectOf(step)}: `;
-      out.print([title, status(step.status), detail && ` (${detail})`]);
-    }
-    const { message } = rollout;
-    if (rollout.status === "completed") return out.print(conclusion(rollout));
-    if (rollout.status !== "running") {
-      const next =
-        rollout.status === "paused"
-          ? [wordings[rollout.kind]?.cure ?? [], `To go on: rollcall ${noun.name} resume -c ${await session.cluster()}`]
-          : [];
-      throw new Error([`The ${noun.name} is ${rollout.status}.`, message ?? [], next].flat(2).join(" "));
-    }
-    if (message && message !== waitingFor) out.note(message);
-    waitingFor = message;
-  }
-}
-
-export async function showRollout(
-  session: Session,
-  noun: Kind,
-  id: string,
-  options: { watch?: true; output?: string },
-): Promise<void> {
-  const rollout = await getOne<Rollout>(session, noun, id);
-  if (options.watch) await follow(session, noun, rollout.id);
-  else if (isStructured(options.output)) session.out.printData(rollout, options.output);
-  else session.out.printAll(describeRollout(rollout));
-}
-
-interface StartOptions extends ChangeOptions {
+interface StartOptions extends ChangeOptions, FollowOptions {
   maxUnavailable?: number;
   imageTag?: string;
-  wait: boolean;
 }
 
 async function start(
@@ -171,10 +51,10 @@ async function start(
 
   await session.confirm(wording.question(plan, await session.cluster()), options);
   const rollout = await client.send<Rollout>(call);
-  session.report(rollout, `${noun.name}/${rollout.id} started`, options);
-  if (!options.wait || isStructured(output)) return;
+  if (!options.wait || !output) session.report(rollout, `${noun.name}/${rollout.id} started`, options);
+  if (!options.wait) return;
   out.note("It goes on if you stop watching.");
-  await follow(session, noun, rollout.id);
+  await followRollout(session, noun, rollout.id, options);
 }
 
 interface SteerOptions extends ChangeOptions {
@@ -198,15 +78,17 @@ async function steer(
   }
   const path = `${await pathOf(session, noun, id)}/${action}`;
   const rollout = await session.change<Rollout>({ method: "POST", path, query: { skip: options.skip } }, options);
-  session.report(rollout, `${noun.name}/${id} is ${rollout?.status}`, options);
-  if (rollout && options.watch) await follow(session, noun, id);
+  if (!options.watch || !options.output) session.report(rollout, `${noun.name}/${id} is ${rollout?.status}`, options);
+  if (rollout && options.watch) await followRollout(session, noun, id, options);
 }
 
 function withStartOptions(command: Command): Command {
-  return withConfirmation(command)
+  return withWaiting(withConfirmation(command), "return once it has started, as -o does without --wait")
     .option("--max-unavailable <count>", "how many workers at a time", wholeNumber(1))
-    .option("--no-wait", "return once it has started, as -o does")
-    .addOption(outputOption());
+    .hook("preAction", () => {
+      if (command.opts().output && command.getOptionValueSource("wait") === "default")
+        command.setOptionValue("wait", false);
+    });
 }
 
 function addStartUpgrade(command: Command, session: Session, noun: Kind): void {

@@ -5,7 +5,7 @@ import type { CreatedNodes } from "../api/replies.ts";
 import { messageOf, UsageError } from "../errors.ts";
 import { type Fields, onlyObject, overlay, readInput, readSettings } from "../input.ts";
 import { nodePages } from "../node-pages.ts";
-import { once, outputOption, withDryRun, withExamples } from "../options.ts";
+import { once, withDryRun, withExamples } from "../options.ts";
 import { isStructured } from "../output/structured.ts";
 import { type Form, forms } from "../resources/forms.ts";
 import { findOne, getOne, type Kind, kindCommand, kinds, pathOf, titleOf } from "../resources/kinds.ts";
@@ -116,7 +116,7 @@ async function createNodes(session: Session, options: SaveOptions): Promise<void
 const FILE_FLAG = "-f, --filename <file>";
 
 function withChangeOptions(command: Command): Command {
-  return withDryRun(command).addOption(outputOption());
+  return withDryRun(command);
 }
 
 function addVerb(program: Command, session: Session, verb: Verb): Command {

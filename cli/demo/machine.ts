@@ -4,22 +4,24 @@ import { join } from "node:path";
 export interface MachineSpec {
   id: number;
   name: string;
-  joinToken: string;
+  /** The cloud-config that Rollcall wrote for it. */
+  userData: string;
 }
 
-export interface Machine extends MachineSpec {
+export interface Machine {
+  address: string;
   /** Why its agent ended, if it did so by itself. */
   failure(): string | undefined;
   /** Ends the agent and its children at once, so that it has no chance to say goodbye. */
   cutPower(): void;
 }
 
-/** Runs the served agent as one machine would. Each setting that would lead it to this computer's own files is replaced. */
+/** Stands in for cloud-init, and runs the served agent. Each setting that would lead it to this computer's own files is replaced. */
 export function bootMachine(script: string, scratch: string, spec: MachineSpec): Machine {
   const folder = join(scratch, spec.name);
   const env = {
     PATH: process.env.PATH,
-    ROLLCALL_TOKEN: spec.joinToken,
+    ROLLCALL_TOKEN: /ROLLCALL_TOKEN=(\w+)/.exec(spec.userData)?.[1],
     ROLLCALL_FOREGROUND: "1",
     ROLLCALL_DIR: folder,
     ROLLCALL_INSTANCE_DATA: join(folder, "no-instance-data"),
@@ -27,7 +29,6 @@ export function bootMachine(script: string, scratch: string, spec: MachineSpec):
     ROLLCALL_NODE_NAME: spec.name,
     ROLLCALL_ADDRESS: `127.0.1.${spec.id}`,
     ROLLCALL_PROVIDER_ID: `hcloud://${spec.id}`,
-    ROLLCALL_LABELS: `topology.kubernetes.io/zone=zone-${(spec.id % 3) + 1}`,
     ROLLCALL_APISERVER_COMMAND: "true",
   };
   // In a process group of its own, which is what `cutPower` ends.
@@ -46,7 +47,7 @@ export function bootMachine(script: string, scratch: string, spec: MachineSpec):
   agent.stdin.on("error", () => undefined).end(script);
 
   return {
-    ...spec,
+    address: env.ROLLCALL_ADDRESS,
     failure: () => failure,
     cutPower() {
       if (!isOn || agent.pid === undefined) return;

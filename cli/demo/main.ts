@@ -2,18 +2,23 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import { messageOf } from "../errors.ts";
 import { startLocalWorker } from "../local-worker.ts";
 import { startStandInCloud } from "./cloud.ts";
 import { bootMachine, type Machine } from "./machine.ts";
 import { Narrator } from "./narrator.ts";
-import { CLUSTER, Story } from "./story.ts";
+import { Story } from "./story.ts";
 
 const USAGE = `Usage: npm run demo -- [--pause | --no-pause]
 
-In about a minute, on loopback: agents join, a machine dies, and Rollcall removes it once it has the evidence.
+On loopback, a file becomes a cluster, a machine dies and is replaced, and the dashboard shows why.
+It stays open until Ctrl-C.
 
   --pause  Wait for Enter between the acts, to leave time for the dashboard. The default in a terminal.`;
+
+const IDLE_PASS_MS = 10_000;
 
 const secret = (): string => randomBytes(16).toString("hex");
 
@@ -49,43 +54,33 @@ async function demo(): Promise<void> {
   console.log = () => undefined;
 
   narrator.say(
-    "The Worker, its database and the agents in this demo are real. The cloud is a stand-in on loopback, no Kubernetes",
-    "runs, and the timers are seconds where they would be minutes. Starting...",
+    "The Worker, its database, the command and the agents in this demo are real. The cloud is a stand-in on loopback,",
+    "each machine is one process, no Kubernetes runs, and the timers are seconds where they would be minutes. Starting...",
   );
   const secrets = { ADMIN_TOKEN: secret(), ROLLCALL_SECRET: secret(), READ_TOKEN: secret() };
-  const { url, stop } = await startLocalWorker({ port: 0, stateDir: join(scratch, "state"), secrets });
+  const { url } = await startLocalWorker({ port: 0, stateDir: join(scratch, "state"), secrets });
   const script = await (await fetch(`${url}/agent`)).text();
-  const story = new Story({
-    url,
-    adminToken: secrets.ADMIN_TOKEN,
-    cloud: await startStandInCloud(),
-    narrator,
-    machines,
-    boot: (spec) => bootMachine(script, scratch, spec),
+  const cloud = await startStandInCloud((spec) => {
+    const machine = bootMachine(script, scratch, spec);
+    machines.push(machine);
+    return machine;
   });
+  const story = new Story({ url, adminToken: secrets.ADMIN_TOKEN, cloud, narrator });
 
-  await story.createCluster();
-  narrator.act(
-    "Open the dashboard, and sign in with the read-only token.",
-    `  Dashboard  ${url}/dashboard/clusters/${CLUSTER}`,
-    `  Token      ${secrets.READ_TOKEN}`,
-  );
-  await narrator.pause("boot the machines");
-  await story.join();
-  await narrator.pause("have one die");
-  await story.fail();
-  await story.judge();
-  await narrator.pause("end the demo");
-
-  for (const machine of machines) machine.cutPower();
-  await stop();
-  narrator.say("", "The demo is over, and leaves nothing behind.");
+  const whereToLook = [`  Dashboard  ${url}/dashboard`, `  Token      ${secrets.READ_TOKEN}`];
+  narrator.act("Open the dashboard, and sign in with the read-only token.", ...whereToLook);
+  await narrator.pause("apply the file");
+  await story.build();
+  await narrator.pause("have a machine die");
+  await story.explain(...(await story.fail()));
+  narrator.act("The demo stays open until you press Ctrl-C, and then leaves nothing behind.", ...whereToLook);
+  for (;;) {
+    await sleep(IDLE_PASS_MS);
+    await story.reconcile();
+  }
 }
 
-await demo().then(
-  () => process.exit(0),
-  (error: unknown) => {
-    console.error(error instanceof Error ? error.message : error);
-    process.exit(1);
-  },
-);
+await demo().catch((error: unknown) => {
+  console.error(messageOf(error));
+  process.exit(1);
+});

@@ -18,8 +18,12 @@ export class Narrator {
     this.say("", styleText("bold", heading), ...lines);
   }
 
+  command(line: string): void {
+    this.say("", styleText("dim", `$ ${line}`));
+  }
+
   event({ at, reason, message }: { at: string; reason: string; message: string }): void {
-    this.say(`  ${styleText("dim", at.slice(11, 19))}  ${styleText("cyan", reason.padEnd(12))} ${message}`);
+    this.say(`  ${styleText("dim", at.slice(11, 19))}  ${styleText("cyan", reason.padEnd(14))} ${message}`);
   }
 
   async pause(purpose: string): Promise<void> {

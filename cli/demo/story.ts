@@ -1,123 +1,107 @@
+import { readFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { StandInCloud } from "./cloud.ts";
-import type { Machine, MachineSpec } from "./machine.ts";
+import { Client, clusterPath } from "../api/client.ts";
+import type { Event, Page } from "../api/replies.ts";
+import { run } from "../program.ts";
+import type { Server, StandInCloud } from "./cloud.ts";
 import type { Narrator } from "./narrator.ts";
 
-export const CLUSTER = "demo";
+const CLUSTER = "demo";
 
-const POLICY = { heartbeatSeconds: 2, missedBeats: 4, goneAfterSeconds: 15 };
-const NAMES = ["cp-1", "cp-2", "cp-3", "worker-1", "worker-2", "worker-3", "worker-4"];
-const DEAD = "worker-2";
-const CUT_OFF = "worker-4";
-const PATIENCE_MS = 120_000;
-const NARRATED = ["NodeReady", "NodeSilent", "NodeKept", "NodeRemoved"];
-
-const machineIdOf = (name: string): number => NAMES.indexOf(name) + 1;
+const PATH = clusterPath(CLUSTER);
+const PATIENCE_MS = 180_000;
+const NARRATED = ["NodeSilent", "NodeKept", "NodeRemoved", "MachineCreated", "NodeReady"];
 
 export interface Stage {
   url: string;
   adminToken: string;
   cloud: StandInCloud;
   narrator: Narrator;
-  machines: Machine[];
-  boot(spec: MachineSpec): Machine;
 }
 
-interface Event {
-  id: number;
-  at: string;
-  node: string | null;
-  reason: string;
-  message: string;
-}
-
-/** The demo's plot. All that it reports is read back from the API. */
+/** The demo's plot. It runs the real command, and all that it reports is read back from the API. */
 export class Story {
   readonly #stage: Stage;
+  readonly #client: Client;
   #lastEventId = 0;
 
   constructor(stage: Stage) {
     this.#stage = stage;
+    this.#client = new Client({ url: stage.url, token: stage.adminToken });
   }
 
-  async #call<Reply>(method: string, path: string, body?: object): Promise<Reply> {
-    const response = await fetch(`${this.#stage.url}/v1/clusters/${CLUSTER}${path}`, {
-      method,
-      headers: { authorization: `Bearer ${this.#stage.adminToken}` },
-      body: body ? JSON.stringify(body) : null,
+  async #rollcall(line: string, input = ""): Promise<void> {
+    const { url, adminToken, narrator } = this.#stage;
+    narrator.command(`rollcall ${line}`);
+    const env = { ...process.env, ROLLCALL_URL: url, ROLLCALL_ADMIN_TOKEN: adminToken, ROLLCALL_CLUSTER: CLUSTER };
+    const { stdout } = process;
+    const code = await run(line.split(" "), {
+      stdin: Readable.from([Buffer.from(input)]),
+      stdout,
+      stderr: stdout,
+      env,
     });
-    if (!response.ok) throw new Error(`${method} ${path} failed: ${await response.text()}`);
-    return (await response.json()) as Reply;
+    if (code !== 0) throw new Error(`The demo cannot go on, since rollcall ${line} failed.`);
   }
 
-  /** Runs the reconcilers each second, where the crons would each minute, and narrates their events. */
-  async #until(what: string, isDone: (has: (node: string, reason: string) => boolean) => boolean): Promise<void> {
+  /** Runs the reconcilers, as the crons would each minute, and returns what has happened since the last time. */
+  async reconcile(): Promise<Event[]> {
+    const failure = [...this.#stage.cloud.servers.values()].map(({ machine }) => machine.failure()).find(Boolean);
+    if (failure) throw new Error(failure);
+    await this.#client.send({ method: "POST", path: `${PATH}/reconcile` });
+    const { items } = await this.#client.get<Page<Event>>(`${PATH}/events`, { limit: 1000 });
+    const news = items.filter(({ id }) => id > this.#lastEventId).toReversed();
+    this.#lastEventId = items[0]?.id ?? 0;
+    return news;
+  }
+
+  async #narrateUntil(what: string, isDone: (events: Event[]) => boolean): Promise<Event[]> {
+    const events: Event[] = [];
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(1000)) {
-      const failure = this.#stage.machines.map((machine) => machine.failure()).find(Boolean);
-      if (failure) throw new Error(failure);
-      await this.#call("POST", "/reconcile");
-      const { items } = await this.#call<{ items: Event[] }>("GET", "/events?limit=1000");
-      for (const event of items.toReversed()) {
-        if (event.id > this.#lastEventId && NARRATED.includes(event.reason)) this.#stage.narrator.event(event);
-      }
-      this.#lastEventId = items[0]?.id ?? 0;
-      if (isDone((node, reason) => items.some((event) => event.node === node && event.reason === reason))) return;
+      const news = (await this.reconcile()).filter(({ reason }) => NARRATED.includes(reason));
+      for (const event of news) this.#stage.narrator.event(event);
+      events.push(...news);
+      if (isDone(events)) return events;
     }
     throw new Error(`Gave up waiting for ${what}.`);
   }
 
-  async createCluster(): Promise<void> {
-    await this.#call("PUT", "", { podCIDRs: ["10.244.0.0/19"], policy: POLICY });
-    const account = { type: "hetzner", credentials: { token: "stand-in" }, endpoint: this.#stage.cloud.endpoint };
-    await this.#call("PUT", "/providers/stand-in", account);
+  async build(): Promise<void> {
+    const { narrator, cloud } = this.#stage;
+    const file = readFileSync(new URL("cluster.yaml", import.meta.url), "utf8").replace("STAND_IN", cloud.endpoint);
+    narrator.act("1. A file becomes a cluster.", "", file.trimEnd().replace(/^/gm, "    "));
+    narrator.say("", "Rollcall will warn that real machines could not reach it on loopback. These ones can.");
+    await this.#rollcall("apply -f - --wait --timeout 3m", file);
+    await this.reconcile();
+    await this.#rollcall("get nodes");
   }
 
-  async join(): Promise<void> {
-    const { narrator, cloud, machines, boot } = this.#stage;
+  /** Returns the machine that died, and the one that only fell silent. */
+  async fail(): Promise<[Server, Server]> {
+    const { narrator, cloud } = this.#stage;
+    const [dead, cutOff] = [...cloud.servers.values()].filter(({ name }) => name.includes("workers")) as [
+      Server,
+      Server,
+    ];
     narrator.act(
-      `1. ${NAMES.length} machines boot.`,
-      "Each runs the agent, registers, gets a pod CIDR and heartbeats.",
+      "2. Two workers go quiet, and look alike.",
+      `The cloud loses ${dead.name}. The machine of ${cutOff.name} keeps running, but its agent dies.`,
+      "Silence removes nothing. Only two lookups, 15 s apart, that both find no machine are evidence enough.",
+      "",
     );
-    for (const name of NAMES) {
-      const role = name.startsWith("cp") ? "control-plane" : "worker";
-      const { token } = await this.#call<{ token: string }>("POST", "/tokens", { role });
-      cloud.machines.add(machineIdOf(name));
-      machines.push(boot({ id: machineIdOf(name), name, joinToken: token }));
-      await sleep(500);
-    }
-    await this.#until("the nodes to be ready", (has) => NAMES.every((name) => has(name, "NodeReady")));
-    const { apiservers } = await this.#call<{ apiservers: string[] }>("GET", "/apiservers");
-    narrator.say(`The apiserver list is ${apiservers.join(", ")}.`);
+    cloud.destroy(dead);
+    cutOff.machine.cutPower();
+    await this.#narrateUntil("the replacement", (events) => events.some(({ reason }) => reason === "NodeReady"));
+    await this.reconcile();
+    return [dead, cutOff];
   }
 
-  async fail(): Promise<void> {
-    const { narrator, machines } = this.#stage;
-    narrator.act(
-      "2. Two of them go quiet.",
-      `${DEAD} dies. ${CUT_OFF} only loses its agent, and its machine keeps running.`,
-      `To Rollcall they look alike: silent after ${POLICY.missedBeats} missed heartbeats. Silence removes nothing.`,
-    );
-    for (const machine of machines) {
-      if (machine.name === DEAD || machine.name === CUT_OFF) machine.cutPower();
-    }
-    await this.#until("them to fall silent", (has) =>
-      [DEAD, CUT_OFF].every((name) => has(name, "NodeSilent") && has(name, "NodeKept")),
-    );
-  }
-
-  async judge(): Promise<void> {
-    const { narrator, cloud, url } = this.#stage;
-    narrator.act(
-      `3. The cloud deletes the machine of ${DEAD}, and the evidence builds up.`,
-      `One lookup that finds nothing may be a glitch. It takes a second, ${POLICY.goneAfterSeconds} s later.`,
-    );
-    cloud.machines.delete(machineIdOf(DEAD));
-    await this.#until("the removal", (has) => has(DEAD, "NodeRemoved"));
-    const pageOf = (name: string): string => `${url}/dashboard/clusters/${CLUSTER}/nodes/${name}`;
-    narrator.act(
-      `4. ${DEAD} is removed, and ${CUT_OFF} is kept.`,
-      `Why was it removed?    ${pageOf(DEAD)}`,
-      `Why is it still here?  ${pageOf(CUT_OFF)}`,
-    );
+  async explain(dead: Server, cutOff: Server): Promise<void> {
+    const { narrator, url } = this.#stage;
+    narrator.act("3. The dead machine has been replaced, and the silent one is kept.");
+    await this.#rollcall("doctor");
+    const pageOf = ({ name }: Server): string => `${url}/dashboard/clusters/${CLUSTER}/nodes/${name}`;
+    narrator.say("", `Why was it removed?    ${pageOf(dead)}`, `Why is it still here?  ${pageOf(cutOff)}`);
   }
 }

@@ -8,10 +8,11 @@ const optional = <Shape extends z.ZodType>(shape: Shape) =>
 
 const position = z.coerce.number().int().min(1);
 
-export const gridQuery = z.object({
-  status: optional(z.enum([...statuses, "Removed"])),
+export const searchQuery = z.object({ q: z.string().trim().max(512).optional() });
+
+export const gridQuery = searchQuery.extend({
+  status: optional(z.enum([...statuses, "Removed", "AnyButReady"])),
   role: optional(role),
-  q: z.string().trim().max(512).optional(),
   page: position.max(1_000_000).default(1),
 });
 

@@ -35,6 +35,7 @@ export const nodeShape = z
     registeredFrom: text,
     tokenId: text,
     cloudState: text.openapi({ description: "The cloud's last clear answer. Null if none has shown the machine." }),
+    cloudAnsweredAt: text.openapi({ description: "It gave that answer then, and may have repeated it since." }),
     fenced: z
       .boolean()
       .openapi({ description: "It was in the control plane before a restore, and has not joined since." }),

@@ -42,4 +42,4 @@ export const registrationShape = z
 
 export type WireRegistration = z.infer<typeof registrationShape>;
 
-export const ownTokenShape = z.object({ cluster: z.string(), role });
+export const ownTokenShape = z.object({ cluster: z.string(), role, bootstrap: z.enum(["none", "kubeadm"]) });

@@ -41,7 +41,7 @@ function patched(before: BackupPolicy, { everySeconds, keep, storage, recipient 
 }
 
 /** Begins an upload and gives it up, which leaves nothing behind. */
-async function tryStorage(
+export async function tryStorage(
   services: Services,
   cluster: string,
   storage: Bucket | null,

@@ -2,13 +2,14 @@ import { applyInBatches } from "../db/batches.ts";
 import { type Cluster, requireSettings } from "../db/clusters.ts";
 import { insertEvents } from "../db/events.ts";
 import type { Services } from "../db/services.ts";
+import { isShown } from "../nodes/rules/cloud-record.ts";
 import { judgeNode, keepEvent } from "../nodes/rules/removal.ts";
 import { removeNodes } from "../nodes/store/removals.ts";
-import { readRoll, requireUnchanged, setCloudRecords } from "../nodes/store/roll.ts";
+import { noteCloudAnswers, readRoll, requireUnchanged, setCloudRecords } from "../nodes/store/roll.ts";
 import { accountsFor, resealAccounts } from "./accounts.ts";
 import type { MachineCheck } from "./ask.ts";
 import { observeMachines } from "./observe.ts";
-import { bestObservation } from "./rules/lookups.ts";
+import { bestObservation, isAnswerWorthNoting } from "./rules/lookups.ts";
 import { listCloudAccounts, requireAccounts } from "./store/accounts.ts";
 
 /** Asks the clouds about the nodes that are due, all nodes, or one, and applies the removal rule to the answers. */
@@ -34,7 +35,8 @@ export async function checkClouds(
 
   const judged = (typeof about === "string" ? roll : [about]).map((node) => {
     const seen = bestObservation(answers.flatMap((observations) => observations.get(node) ?? []));
-    return { node, ...judgeNode(node, seen, cluster, now) };
+    const answeredAt = seen && (isShown(seen.answer) || seen.answer === "absent") ? seen.answeredAt : null;
+    return { node, answeredAt, ...judgeNode(node, seen, cluster, now) };
   });
   const removals = judged.flatMap(({ verdict, ...rest }) =>
     "remove" in verdict ? { ...rest, cause: verdict.remove } : [],
@@ -62,5 +64,17 @@ export async function checkClouds(
       ...removeNodes(db, cluster.name, batch, Date.now()),
     ];
   });
+  const written = new Set([...changes, ...removals].map(({ node }) => node));
+  const unnoted = judged.filter(
+    ({ node, answeredAt }) =>
+      answeredAt !== null && !written.has(node) && isAnswerWorthNoting(node, cluster.policy, now),
+  );
+  await applyInBatches(db, unnoted, (batch) =>
+    noteCloudAnswers(
+      db,
+      batch.map(({ node }) => node),
+      now,
+    ),
+  );
   await resealAccounts(services, accounts);
 }

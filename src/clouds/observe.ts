@@ -2,11 +2,11 @@ import { setConditions } from "../db/conditions.ts";
 import { commit } from "../db/db.ts";
 import type { Services } from "../db/services.ts";
 import { backoffSeconds } from "../lib/backoff.ts";
-import type { EventDraft } from "../lib/events.ts";
+import type { Condition, EventDraft } from "../lib/events.ts";
 import { limits } from "../lib/limits.ts";
 import { type Answer, isShown, type Observation } from "../nodes/rules/cloud-record.ts";
 import type { RollEntry } from "../nodes/store/roll.ts";
-import { CloudError } from "../providers/cloud.ts";
+import { CloudError, orCloudError } from "../providers/cloud.ts";
 import { providers } from "../providers/index.ts";
 import { connectAccount, scopeOf } from "./accounts.ts";
 import { ask, type CheckResult, type MachineCheck } from "./ask.ts";
@@ -28,6 +28,19 @@ function accountEvent({ name }: CloudAccount, { halt, outage }: Trouble): EventD
     ? `Cloud account ${name} gave no usable answer (${failure.message}). Its nodes are kept.`
     : `Cloud account ${name} answers for only some machines (${failure.message}). The others' nodes are kept.`;
   return { reason: "CloudUnavailable", message, evidence };
+}
+
+/** Then the account's name. */
+export const CREDENTIAL_SUBJECT = "cloud-credential/";
+
+/** Another kind of failure says nothing of the credentials, either way. */
+function credentialConditions({ name }: CloudAccount, { halt }: Trouble): Condition[] {
+  const subject = CREDENTIAL_SUBJECT + name;
+  if (!halt) return [{ subject, state: "" }];
+  if (halt.fault !== "refused") return [];
+  const message = `The cloud refuses the credentials of account ${name} (${halt.message}). No dead machine is replaced meanwhile.`;
+  const evidence = { account: name, error: halt.message };
+  return [{ subject, state: "refused", event: { reason: "CloudCredentialRefused", message, evidence } }];
 }
 
 async function recordOutcome(
@@ -52,7 +65,18 @@ async function recordOutcome(
     await commit(db, [updateCloudAccount(db, account, change)]);
   }
   const condition = { subject: `cloud/${account.name}`, state: failure ? "failing" : "" };
-  await setConditions(db, account.cluster, [{ ...condition, event: accountEvent(account, { halt, outage }) }], now);
+  const event = accountEvent(account, { halt, outage });
+  await setConditions(db, account.cluster, [{ ...condition, event }, ...credentialConditions(account, { halt })], now);
+}
+
+/** One call, whose outcome is recorded as a check's would be. It says nothing of a part of the cloud, nor of any node. */
+export async function probeAccount(services: Services, account: CloudAccount): Promise<void> {
+  if (Date.now() < (account.throttledUntil ?? 0)) return;
+  const answer = await orCloudError(connectAccount(services.keyring, account).then((cloud) => cloud.showsAnyMachine()));
+  // With no survey on record, the next pass asks again, and so sees the cure.
+  if (answer instanceof CloudError)
+    await recordOutcome(services, account, { halt: answer }, { lastFullSurveyAt: null });
+  else if (account.failures > 0) await recordOutcome(services, account, {}, {});
 }
 
 async function consult(services: Services, check: MachineCheck, result: CheckResult): Promise<void> {

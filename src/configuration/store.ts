@@ -1,9 +1,9 @@
-import { wholeRollOf } from "../nodes/store/nodes.ts";
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import type { NodeFile } from "../clusters/rules/kubeadm/files.ts";
 import { configurations, fileContents } from "../db/configuration-schema.ts";
 import type { Db, Statement } from "../db/db.ts";
 import { requireThat, rowsOf } from "../db/db.ts";
+import { wholeRollOf } from "../nodes/store/nodes.ts";
 import type { KnownConfiguration } from "./rules/configuration.ts";
 
 /** There are few: `deleteUnused` keeps only those in use. */

@@ -1,16 +1,15 @@
 import type { ClusterView } from "../monitoring/views.ts";
-import {
-  ApiserversCard,
-  EtcdCard,
-  hasEtcd,
-  PodBlocksCard,
-  ReconcilersCard,
-  RolloutCard,
-  titleOfRollout,
-} from "./cluster-cards.tsx";
+import { BackupsCard } from "./cards/backups.tsx";
+import { CertificatesCard } from "./cards/certificates.tsx";
+import { ApiserversCard, EtcdCard, hasEtcd } from "./cards/control-plane.tsx";
+import { ApprovalsCard, PoolsCard } from "./cards/machines.tsx";
+import { PodBlocksCard } from "./cards/pod-blocks.tsx";
+import { PendingCard, RolloutCard, titleOfRollout } from "./cards/rollout.tsx";
+import { ReconcilersCard, TasksCard } from "./cards/work.tsx";
+import { Findings } from "./findings.tsx";
 import { Page } from "./layout.tsx";
 import { NodeGrid } from "./node-grid.tsx";
-import { Alerts, Card } from "./parts.tsx";
+import { Card } from "./parts.tsx";
 import { paths } from "./paths.ts";
 import { Timeline } from "./timeline.tsx";
 import { duration, plural } from "./words.ts";
@@ -21,15 +20,18 @@ function Jumps({ view }: { view: ClusterView }) {
     <nav class="jumps" aria-label="On this page">
       <a href="#events">Events</a>
       {view.rollout && <a href="#upgrade">{titleOfRollout(view.rollout)}</a>}
+      {view.machinePools.length > 0 && <a href="#pools">Machine pools</a>}
       <a href="#apiservers">Apiservers</a>
       {hasEtcd(view) && <a href="#etcd">etcd</a>}
+      {view.cluster.bootstrap === "kubeadm" && <a href="#backups">Backups</a>}
+      {view.certificates.length > 0 && <a href="#certificates">Certificates</a>}
       {view.capacity.length > 0 && <a href="#pod-blocks">Pod CIDRs</a>}
     </nav>
   );
 }
 
 export function ClusterPage(props: { view: ClusterView; now: number }) {
-  const { cluster, alerts, events } = props.view;
+  const { cluster, events } = props.view;
   const { heartbeatSeconds, missedBeats } = cluster.policy;
   return (
     <Page title={cluster.name} cluster={cluster} now={props.now}>
@@ -40,10 +42,11 @@ export function ClusterPage(props: { view: ClusterView; now: number }) {
           {plural(missedBeats, "missed beat")}
         </p>
       </div>
-      <Alerts alerts={alerts} />
+      <Findings health={props.view} now={props.now} />
       <Jumps {...props} />
       <div class="columns">
         <div class="column">
+          <ApprovalsCard {...props} />
           <NodeGrid {...props} />
           <Card id="events" title="Recent events" aside={<a href={paths.events(cluster.name)}>All events</a>}>
             <Timeline events={events} now={props.now} kind="brief" />
@@ -51,8 +54,13 @@ export function ClusterPage(props: { view: ClusterView; now: number }) {
         </div>
         <div class="column">
           <RolloutCard {...props} />
+          <TasksCard {...props} />
+          <PendingCard {...props} />
+          <PoolsCard {...props} />
           <ApiserversCard {...props} />
           <EtcdCard {...props} />
+          <BackupsCard {...props} />
+          <CertificatesCard {...props} />
           <PodBlocksCard {...props} />
           <ReconcilersCard {...props} />
         </div>

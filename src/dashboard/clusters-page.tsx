@@ -1,12 +1,15 @@
-import type { Summary } from "../monitoring/views.ts";
+import type { Summary } from "../monitoring/health.ts";
+import { isBroken } from "../monitoring/rules/findings/finding.ts";
 import { urlsOf } from "../nodes/rules/publication.ts";
-import { titleOfRollout } from "./cluster-cards.tsx";
+import { titleOfRollout } from "./cards/rollout.tsx";
+import { levelTones } from "./findings.tsx";
 import { Page } from "./layout.tsx";
 import { countOnRoll, Mark, StatusBar, statusCounts, statusTones } from "./parts.tsx";
 import { paths } from "./paths.ts";
+import { NodeSearch } from "./search-page.tsx";
 import { number, plural } from "./words.ts";
 
-function ClusterCard({ cluster, nodes, apiservers, rollout, alerts }: Summary) {
+function ClusterCard({ cluster, nodes, apiservers, rollout, findings }: Summary) {
   const sizes = [plural(countOnRoll(nodes), "node"), plural(apiservers ? urlsOf(apiservers).length : 0, "apiserver")];
   return (
     <li class="card" id={`cluster-${cluster.name}`}>
@@ -25,8 +28,8 @@ function ClusterCard({ cluster, nodes, apiservers, rollout, alerts }: Summary) {
         ))}
       </p>
       <ul class="notes">
-        {alerts.map(({ level, title }) => (
-          <li class={level}>{title}</li>
+        {findings.map(({ level, title }) => (
+          <li class={levelTones[level]}>{title}</li>
         ))}
         {rollout?.status === "running" && (
           <li class="busy">
@@ -39,17 +42,19 @@ function ClusterCard({ cluster, nodes, apiservers, rollout, alerts }: Summary) {
 }
 
 export function ClustersPage({ summaries, now }: { summaries: Summary[]; now: number }) {
+  const brokenFirst = summaries.toSorted((a, b) => Number(isBroken(b.findings)) - Number(isBroken(a.findings)));
   return (
     <Page title="Clusters" now={now}>
       <div class="title">
         <h1>Clusters</h1>
+        {summaries.length > 0 && <NodeSearch />}
       </div>
       {summaries.length === 0 ? (
         <p class="card empty">
-          There is no cluster yet. Create one with <code>PUT /v1/clusters/NAME</code>, and it appears here.
+          There is no cluster yet. Create one with <code>rollcall apply -f cluster.yaml</code>, and it appears here.
         </p>
       ) : (
-        <ul class="clusters">{summaries.map(ClusterCard)}</ul>
+        <ul class="clusters">{brokenFirst.map(ClusterCard)}</ul>
       )}
     </Page>
   );

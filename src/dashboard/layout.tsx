@@ -45,12 +45,16 @@ interface PageProps {
   /** The cluster that the page is about, or is under. */
   cluster?: { name: string; policy: Policy };
   isUnderCluster?: boolean;
+  /** It is not refreshed. */
+  isStill?: boolean;
+  /** The id of the node that it is about, which a refresh keeps to though the name passes on. */
+  pinnedTo?: string;
   now: number;
   children: Child;
 }
 
 /** A page behind the sign-in, which keeps itself current. */
-export function Page({ title, cluster, isUnderCluster, now, children }: PageProps) {
+export function Page({ title, cluster, isUnderCluster, isStill, pinnedTo, now, children }: PageProps) {
   return (
     <Document title={cluster && isUnderCluster ? `${title} · ${cluster.name}` : title}>
       <a class="skip" href="#main">
@@ -73,7 +77,12 @@ export function Page({ title, cluster, isUnderCluster, now, children }: PageProp
         </form>
       </header>
       <p id="notice" role="status" />
-      <main id="main" data-refresh={refreshSeconds(cluster?.policy)} data-as-of={timestamp(now)}>
+      <main
+        id="main"
+        data-refresh={isStill ? undefined : refreshSeconds(cluster?.policy)}
+        data-pinned-to={pinnedTo}
+        data-as-of={timestamp(now)}
+      >
         {children}
         <p class="as-of" id="as-of">
           As of {timestamp(now)}

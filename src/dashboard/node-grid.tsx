@@ -1,8 +1,10 @@
 import { roles } from "../lib/names.ts";
+import { countPassing, type Grid } from "../monitoring/grid.ts";
 import type { Tile } from "../monitoring/store/nodes.ts";
-import type { ClusterView, Grid } from "../monitoring/views.ts";
+import type { ClusterView } from "../monitoring/views.ts";
 import { problemsOf } from "../nodes/rules/problems.ts";
-import { Ago, Card, countOnRoll, Mark, StatusBar, statusCounts, statusTones } from "./parts.tsx";
+import { ReadinessChart } from "./charts.tsx";
+import { Ago, Card, Mark, StatusBar, shownStatuses, statusTones } from "./parts.tsx";
 import { paths } from "./paths.ts";
 import { duration, number, plural } from "./words.ts";
 
@@ -19,7 +21,7 @@ function NodeTile({ cluster, tile, now }: { cluster: ClusterView["cluster"]; til
   return (
     <li id={`node-${tile.id}`}>
       <a class={`tile ${tone}`} href={paths.node(cluster.name, tile.name, { id: tile.id })}>
-        <strong title={domain && tile.name}>
+        <strong>
           {host}
           {domain && <small>{domain}</small>}
         </strong>
@@ -33,24 +35,46 @@ function NodeTile({ cluster, tile, now }: { cluster: ClusterView["cluster"]; til
   );
 }
 
-function StatusFilter({ view: { cluster, nodes, removals, grid } }: { view: ClusterView }) {
-  const removed = removals.reduce((sum, count) => sum + count.removed - count.pruned, 0);
-  const link = (status: string | undefined) => ({
-    id: `status-${status ?? "any"}`,
-    href: paths.cluster(cluster.name, { ...grid.filter, status }),
-    "aria-current": grid.filter.status === status ? "true" : undefined,
-  });
+const CHIP_WORDS = { any: "All", AnyButReady: "All but Ready" };
+
+function StatusFilter({ view: { cluster, grid } }: { view: ClusterView }) {
+  const chips = [undefined, "AnyButReady" as const, ...shownStatuses]
+    .map((status) => ({ status, count: countPassing(grid.counts, status), isActive: status === grid.filter.status }))
+    .filter(({ status, count, isActive }) => status === undefined || count > 0 || isActive);
   return (
     <nav class="chips" aria-label="Filter by status">
-      <a {...link(undefined)}>
-        All <b>{number(countOnRoll(nodes))}</b>
-      </a>
-      {[...statusCounts(nodes), ...(removed > 0 ? [["Removed", removed] as const] : [])].map(([status, count]) => (
-        <a {...link(status)}>
-          <Mark tone={statusTones[status]}>{status}</Mark> <b>{number(count)}</b>
+      {chips.map(({ status, count, isActive }) => (
+        <a
+          id={`status-${status ?? "any"}`}
+          href={paths.cluster(cluster.name, { ...grid.filter, status })}
+          aria-current={isActive ? "true" : undefined}
+        >
+          {status === undefined || status === "AnyButReady" ? (
+            CHIP_WORDS[status ?? "any"]
+          ) : (
+            <Mark tone={statusTones[status]}>{status}</Mark>
+          )}{" "}
+          <b>{number(count)}</b>
         </a>
       ))}
     </nav>
+  );
+}
+
+/** An empty grid says where the search would have found something. */
+function NoMatch({ cluster, grid: { filter, counts } }: { cluster: string; grid: Grid }) {
+  const [live, removed] = [countPassing(counts, undefined), countPassing(counts, "Removed")];
+  const isFiltered = Object.values(filter).some(Boolean);
+  const offer = (status: string | undefined, text: string) => (
+    <a href={paths.cluster(cluster, { ...filter, status })}>{text}</a>
+  );
+  return (
+    <p class="empty" id="no-nodes">
+      {isFiltered ? "No node matches. " : "No node is on the roll. A machine appears here when it runs the agent. "}
+      {live > 0 && offer(undefined, `Show ${plural(live, "node")} of another status`)}
+      {live === 0 && removed > 0 && offer("Removed", `Show ${plural(removed, "removed node")}`)}
+      {isFiltered && live + removed === 0 && <a href={paths.cluster(cluster)}>Show all</a>}
+    </p>
   );
 }
 
@@ -97,7 +121,6 @@ function Pager({ cluster, grid: { filter, page, pages, total } }: { cluster: str
 
 export function NodeGrid({ view, now }: { view: ClusterView; now: number }) {
   const { cluster, nodes, grid } = view;
-  const isFiltered = Object.values(grid.filter).some(Boolean);
   return (
     <Card id="nodes" title="Nodes" aside={<Search cluster={cluster.name} grid={grid} />}>
       <StatusBar nodes={nodes} />
@@ -107,13 +130,9 @@ export function NodeGrid({ view, now }: { view: ClusterView; now: number }) {
           <NodeTile cluster={cluster} tile={tile} now={now} />
         ))}
       </ul>
-      {grid.total === 0 && (
-        <p class="empty" id="no-nodes">
-          {isFiltered ? "No node matches. " : "No node is on the roll. A machine appears here when it runs the agent."}
-          {isFiltered && <a href={paths.cluster(cluster.name)}>Show all</a>}
-        </p>
-      )}
+      {grid.total === 0 && <NoMatch cluster={cluster.name} grid={grid} />}
       {grid.pages > 1 && <Pager cluster={cluster.name} grid={grid} />}
+      <ReadinessChart samples={view.readiness} now={now} />
     </Card>
   );
 }

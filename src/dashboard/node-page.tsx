@@ -7,7 +7,7 @@ import { leaseStateOf } from "../nodes/rules/long-interval.ts";
 import { currentNodeInfo } from "../nodes/rules/node-info.ts";
 import { problemsOf } from "../nodes/rules/problems.ts";
 import { Page } from "./layout.tsx";
-import { Ago, Card, Facts, Mark, statusTones } from "./parts.tsx";
+import { Ago, Card, Command, Facts, Mark, statusTones } from "./parts.tsx";
 import { paths } from "./paths.ts";
 import { Timeline } from "./timeline.tsx";
 import { timestamp } from "./words.ts";
@@ -23,9 +23,24 @@ const LEASE_WORDS = {
   lapsed: "No longer renewed",
 };
 
-function cloudWord({ node: { providerId, cloud } }: NodeView): string {
-  if (providerId === null) return "no providerID";
-  return cloud ? cloud.state : "never shown";
+function cloudFact({ node, cloudWord }: NodeView): string {
+  if (!cloudWord) return node.providerId === null ? "Not asked, for lack of a providerID" : "Has never shown it";
+  const { state, at, isAnswering } = cloudWord;
+  const when = at === null ? "" : ` at ${timestamp(at)}`;
+  return isAnswering ? `Said ${state}${when}` : `Last said ${state}${when}, and there is no answer now`;
+}
+
+function Successor({ view: { node, otherTenures } }: Props) {
+  const present = otherTenures.find(({ removedAt }) => removedAt === null);
+  if (!present) return null;
+  return (
+    <p class="verdict busy" id="successor">
+      <span>
+        Another machine has this name now.{" "}
+        <a href={paths.node(node.cluster, node.name, { id: present.id })}>See the new {node.name}</a>
+      </span>
+    </p>
+  );
 }
 
 /** A removed node's record has the cloud's answer from before the one that removed it, so that is left to the event. */
@@ -43,14 +58,14 @@ function ExplanationCard({ view, now }: Props) {
         facts={[
           ["Last heartbeat", ago(node.lastSeen)],
           ["Its Lease", node.removedAt === null && LEASE_WORDS[leaseStateOf(node) ?? "none"]],
-          ["Its cloud says", node.removedAt === null && node.lastSeen !== null && cloudWord(view)],
+          ["Its cloud", node.removedAt === null && node.lastSeen !== null && cloudFact(view)],
           ["First found missing", ago(node.cloud?.absentSince)],
           ["Removed", ago(node.removedAt)],
         ]}
       />
       {explanation.command && (
         <p class="quiet">
-          If you know that the machine is gone: <code class="command">{explanation.command}</code>
+          If you know that the machine is gone: <Command>{explanation.command}</Command>
         </p>
       )}
     </Card>
@@ -140,13 +155,14 @@ export function NodePage(props: Props) {
   const { cluster, node, history } = view;
   const status = node.removedAt === null ? statusOf(node, cluster.policy, now) : "Removed";
   return (
-    <Page title={node.name} cluster={cluster} isUnderCluster now={now}>
+    <Page title={node.name} cluster={cluster} isUnderCluster pinnedTo={node.id} now={now}>
       <div class="title">
         <h1>{node.name}</h1>
         <p class={`badge ${statusTones[status]}`} role="status">
           <Mark tone={statusTones[status]}>{status}</Mark>
         </p>
       </div>
+      <Successor {...props} />
       <div class="columns">
         <div class="column">
           <ProblemsCard {...props} />
@@ -161,6 +177,9 @@ export function NodePage(props: Props) {
             {history.older && (
               <a href={paths.node(cluster.name, node.name, { id: node.id, before: history.older })}>Older events</a>
             )}
+            <small>
+              Rollcall records changes of status once a minute, so one that was undone sooner may be missing here.
+            </small>
           </Card>
         </div>
         <div class="column">

@@ -1,7 +1,5 @@
 import type { Child } from "hono/jsx";
 import { rfc3339 } from "../lib/events.ts";
-import { printable } from "../lib/problem.ts";
-import type { Alert } from "../monitoring/rules/alerts.ts";
 import { countWhere, type NodeTally, type ShownStatus } from "../monitoring/rules/overview.ts";
 import { duration, timestamp } from "./words.ts";
 
@@ -95,18 +93,14 @@ export function Facts({ facts }: { facts: [string, Child][] }) {
   );
 }
 
-export function Alerts({ alerts }: { alerts: Alert[] }) {
+/** The button is shown, and works, only where the script runs. */
+export function Command({ children }: { children: string }) {
   return (
-    <ul class="alerts" id="alerts">
-      {alerts.map(({ level, title, detail, command }) => (
-        <li class={level}>
-          <strong>
-            <Mark tone={level}>{title}</Mark>
-          </strong>
-          <span>{printable(detail)}</span>
-          {command && <code class="command">{command}</code>}
-        </li>
-      ))}
-    </ul>
+    <span class="copyable">
+      <code class="command">{children}</code>
+      <button type="button" class="copy" aria-label={`Copy ${children}`}>
+        Copy
+      </button>
+    </span>
   );
 }

@@ -10,6 +10,7 @@ const home = "/dashboard";
 export const paths = {
   home,
   signIn: (next?: string) => withQuery(`${home}/sign-in`, { next: next === home ? undefined : next }),
+  search: `${home}/search`,
   signOut: `${home}/sign-out`,
   asset: ({ name }: { name: string }) => `${home}/assets/${name}`,
   cluster: (cluster: string, query: Query = {}) => withQuery(`${home}/clusters/${cluster}`, query),

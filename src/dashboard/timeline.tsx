@@ -49,8 +49,7 @@ function Entry({ event, now, kind }: Omit<TimelineProps, "events"> & { event: Ev
         <small>
           {event.actor && `by ${event.actor} · `}
           {event.count > 1 && `${event.count} times since `}
-          {kind !== "brief" && <span class="exact">{timestamp(event.at)} · </span>}
-          <Ago time={event.at} now={now} />
+          {timestamp(event.at)} · <Ago time={event.at} now={now} />
         </small>
       </div>
       <p>{printable(event.message)}</p>

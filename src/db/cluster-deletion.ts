@@ -1,7 +1,7 @@
-import { oneStepOf } from "./batches.ts";
 import { eq, sql } from "drizzle-orm";
 import { limits } from "../lib/limits.ts";
 import { describedAs } from "./audit.ts";
+import { oneStepOf } from "./batches.ts";
 import { clusterTables, largeTables } from "./cluster-tables.ts";
 import { commit, type Db, requireThat, type Statement } from "./db.ts";
 import { clusters } from "./schema.ts";

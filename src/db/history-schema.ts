@@ -42,3 +42,9 @@ export const censuses = sqliteTable("censuses", {
   revision: integer("revision").notNull(),
   counts: parsedJson("counts", stored.censusCounts).notNull(),
 });
+
+/** One row a cluster, so that a page reads one. `samples` maps each ten minutes of the day to `[at, ready, nodes]`. */
+export const readiness = sqliteTable("readiness", {
+  cluster: clusterKey().primaryKey(),
+  samples: parsedJson("samples", stored.readinessSamples).notNull(),
+});

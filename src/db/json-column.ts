@@ -9,7 +9,9 @@ export function parseStored<T>(what: string, shape: z.ZodType<T>, value: unknown
   throw new Error(`The stored ${what} cannot be read: ${describeIssues(parsed.error)}`);
 }
 
-function column<T>(name: string, read: (text: string) => T) {
+function column<T>(name: string, shape: z.ZodType<T>, read: (text: string) => T) {
+  // A schema builds itself on first use, which is better done at start-up than in a cold call.
+  shape.safeParse({});
   return customType<{ data: T; driverData: string }>({
     dataType: () => "text",
     toDriver: (value) => JSON.stringify(value),
@@ -19,7 +21,7 @@ function column<T>(name: string, read: (text: string) => T) {
 
 /** A JSON column that is parsed as it is read, so that a field added later has its default in older rows. */
 export function parsedJson<T>(name: string, shape: z.ZodType<T>) {
-  return column(name, (text) => parseStored(name, shape, JSON.parse(text)));
+  return column(name, shape, (text) => parseStored(name, shape, JSON.parse(text)));
 }
 
 const MAX_SHARED_VALUES = 256;
@@ -31,7 +33,7 @@ function freeze(value: unknown): void {
 /** As `parsedJson`, for a column that is the same in thousands of rows. They share one frozen value, parsed once. */
 export function sharedJson<T>(name: string, shape: z.ZodType<T>) {
   const values = new Map<string, T>();
-  return column(name, (text) => {
+  return column(name, shape, (text) => {
     const known = values.get(text);
     if (known !== undefined) return known;
     const value = parseStored(name, shape, JSON.parse(text));

@@ -150,6 +150,8 @@ export const nodes = sqliteTable(
     /** The status that the last event announced. */
     announcedStatus: text("announced_status").$type<Status>().notNull(),
     cloud: sharedJson("cloud", stored.cloudRecord),
+    /** Noted with each change, and otherwise only now and then. */
+    cloudAnsweredAt: integer("cloud_answered_at"),
     keptBecause: text("kept_because").$type<KeepReason>(),
     /** Rises with each change to the two columns above, so that overlapping passes cannot undo each other. */
     cloudRevision: integer("cloud_revision").notNull().default(0),

@@ -167,3 +167,5 @@ export const censusCounts: z.ZodType<CensusCounts> = z.object({
   podBlocks: z.array(z.object({ family, held: z.number(), resting: z.number() })),
   capacity: z.array(z.object({ family, total: z.number(), free: z.number() })),
 });
+
+export const readinessSamples = z.record(z.string(), z.tuple([z.number(), z.number(), z.number()]));

@@ -45,7 +45,8 @@ select n.cluster, n.name, n.role,
   n.is_fenced as fenced,
   n.node_info ->> 'etcdClusterId' as etcd_cluster_id,
   iif(n.last_seen is null, null, max(n.long_seconds, n.interval_seconds)) as heartbeat_seconds,
-  case when n.interval_seconds < n.long_seconds then 'lapsed' when n.long_seconds then 'watched' end as lease
+  case when n.interval_seconds < n.long_seconds then 'lapsed' when n.long_seconds then 'watched' end as lease,
+  ${time("n.cloud_answered_at")} as cloud_answered_at
 from nodes n join clusters c on c.name = n.cluster
 where n.removed_at is null`);
 
@@ -181,3 +182,14 @@ export const joinRequestStatus = sqliteView("join_request_status", {}).as(sql`
 select r.cluster, r.id, r.name, r.role, r.token_id, r.provider_id, ${commaList("r.addresses")} as addresses, r.called_from,
   ${time("r.asked_at")} as asked_at, ${time("r.last_asked_at")} as last_asked_at, ${time("r.approved_at")} as approved_at
 from join_requests r`);
+
+export const readyNodes = sqliteView("ready_nodes", {}).as(sql`
+select r.cluster, ${time("(s.value ->> 0)")} as at, s.value ->> 1 as ready, s.value ->> 2 as nodes
+from readiness r, json_each(r.samples) s
+where s.value ->> 0 > ${now} - 86400000`);
+
+export const clusterConditions = sqliteView("cluster_conditions", {}).as(sql`
+select cluster, subject as condition, state from conditions
+where subject in ('control-plane-lost', 'quorum', 'etcd-split', 'etcd-full', 'reports', 'recovery', 'disruption',
+    'backups-overdue', 'backups-unconfigured')
+  or subject glob 'certificates/*' or subject glob 'pod-cidrs/*' or subject glob 'cloud/*' or subject glob 'cloud-credential/*'`);

@@ -14,15 +14,19 @@ import { readAccountViews, runOnAccount } from "./account-view.ts";
 import { BindingLease, isBusy } from "./binding-lease.ts";
 import { reservedIpKey } from "./reserved-ip.ts";
 import { initWaits } from "./rules/reserved-ip.ts";
-import { findBinding, isOfKind, listBindings } from "./store/bindings.ts";
+import { type Binding, findBinding, isOfKind, listBindings } from "./store/bindings.ts";
 import { syncReservedIp } from "./sync-reserved-ip.ts";
 
 /** The reserved IP and the DNS name, for the apiservers' certificates. */
-export async function certificateNames(db: Db, clusterName: string): Promise<string[]> {
-  return (await listBindings(db, clusterName)).flatMap((binding) => {
+export function namesIn(bindings: Binding[]): string[] {
+  return bindings.flatMap((binding) => {
     if (isOfKind(binding, "ReservedIP")) return binding.state.address ?? [];
     return isOfKind(binding, "DNS") ? binding.spec.name : [];
   });
+}
+
+export async function certificateNames(db: Db, clusterName: string): Promise<string[]> {
+  return namesIn(await listBindings(db, clusterName));
 }
 
 /** The reserved IP and the DNS name as URLs, each only if it leads to a published apiserver, whose port it then has. */

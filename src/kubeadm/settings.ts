@@ -72,6 +72,16 @@ export async function inForce(db: Db, running: Running): Promise<Cluster> {
   return { ...cluster, kubeadm: settingsInForce(cluster.kubeadm, history.running.settings) };
 }
 
+/** Whether `readPendingChanges` would find any, by digests and with no query. `names` are the `certificateNames`. */
+export async function hasPendingChanges(running: Running, names: string[]): Promise<boolean> {
+  if (!isRunning(running)) return false;
+  const { cluster, state } = running;
+  const { running: revision, immutable, unrewritten, earlier } = state.configuration;
+  if (unrewritten.length + earlier.length + differences(immutable ?? {}, immutableSettings(cluster)).length > 0)
+    return true;
+  return revision !== null && revision.digest !== (await withDigests(configurationOf(cluster.kubeadm, names))).digest;
+}
+
 /** `saved` is the cluster as it is, or as a change would leave it. */
 export async function readPendingChanges(db: Db, running: Running, saved = running.cluster): Promise<Change[]> {
   const { cluster, state } = running;

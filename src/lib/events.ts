@@ -27,6 +27,7 @@ export type EventReason =
   | "CertificatesExpired"
   | "CertificatesExpiring"
   | "CleanupHeld"
+  | "CloudCredentialRefused"
   | "CloudRecovered"
   | "CloudUnavailable"
   | "ClusterAdopted"

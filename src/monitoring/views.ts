@@ -1,87 +1,64 @@
+import { accountsFor } from "../clouds/accounts.ts";
+import { listCloudAccounts } from "../clouds/store/accounts.ts";
+import { sectionsOf } from "../configuration/rules/changes.ts";
 import type { Cluster } from "../db/clusters.ts";
-import { clusterNotFound } from "../db/clusters.ts";
 import type { Db } from "../db/db.ts";
 import { type EventRow, listEvents } from "../db/events.ts";
+import { readPendingChanges } from "../kubeadm/settings.ts";
 import { Problem } from "../lib/problem.ts";
 import { countCapacity } from "../nodes/census.ts";
 import type { Capacity } from "../nodes/rules/cidr-allocator.ts";
 import { findNodeById, type Node } from "../nodes/store/nodes.ts";
 import type { StepRun } from "../rollouts/rules/rollout.ts";
-import { type Alert, alertsOf } from "./rules/alerts.ts";
-import { countWhere, type ReconcilerHealth, reconcilerHealth } from "./rules/overview.ts";
+import { type Grid, readGrid } from "./grid.ts";
+import type { Summary } from "./health.ts";
+import { type CloudWord, cloudWordOf } from "./rules/cloud-word.ts";
 import { explainRemoval, type RemovalExplanation } from "./rules/removal-explanation.ts";
-import { countTiles, listTenures, type NodeFilter, readTiles, type Tenure, type Tile } from "./store/nodes.ts";
-import { readOverviews, type StoredOverview } from "./store/overview.ts";
+import { type Activity, readActivity } from "./store/activity.ts";
+import { listTenures, type Match, type NodeFilter, searchNodes, type Tenure } from "./store/nodes.ts";
 import { readActiveSteps } from "./store/rollout-steps.ts";
 
 // What each page of the dashboard shows.
 
-const TILES_PER_PAGE = 120;
 const EVENTS_PER_PAGE = 50;
 const RECENT_EVENTS = 8;
+const MATCHES_SHOWN = 100;
 
-export interface Summary extends StoredOverview {
-  reconcilers: ReconcilerHealth[];
-  alerts: Alert[];
-}
-
-export async function readSummaries(
-  db: Db,
-  reconcilerNames: string[],
-  now: number,
-  only: string[] | null,
-): Promise<Summary[]> {
-  return (await readOverviews(db, now, only)).map((overview) => {
-    const reconcilers = reconcilerHealth(overview, reconcilerNames, now);
-    return { ...overview, reconcilers, alerts: alertsOf(overview, reconcilers) };
-  });
-}
-
-export interface Grid {
-  filter: NodeFilter;
-  page: number;
-  pages: number;
-  total: number;
-  tiles: Tile[];
-}
-
-async function readGrid(db: Db, { cluster, nodes }: Summary, filter: NodeFilter, wanted: number, now: number): Promise<Grid> {
-  const { status, role, q } = filter;
-  const total =
-    q || status === "Removed"
-      ? await countTiles(db, cluster, filter, now)
-      : countWhere(nodes, (tally) => tally.status === (status ?? tally.status) && tally.role === (role ?? tally.role));
-  const pages = Math.ceil(total / TILES_PER_PAGE);
-  // A page that is left open can outlast its nodes.
-  const page = wanted > pages ? 1 : wanted;
-  const window = { limit: TILES_PER_PAGE, offset: (page - 1) * TILES_PER_PAGE };
-  return { filter, page, pages, total, tiles: await readTiles(db, cluster, filter, window, now) };
-}
-
-export interface ClusterView extends Summary {
+export interface ClusterView extends Summary, Activity {
   grid: Grid;
   capacity: Capacity[];
   activeSteps: StepRun[];
+  /** Their names alone, since a read token may not see their values. */
+  pendingSections: string[];
   events: EventRow[];
 }
 
 export async function readClusterView(
   db: Db,
-  reconcilerNames: string[],
-  name: string,
+  summary: Summary,
   { page, ...filter }: NodeFilter & { page: number },
-  now: number,
 ): Promise<ClusterView> {
-  const [summary] = await readSummaries(db, reconcilerNames, now, [name]);
-  if (!summary) throw clusterNotFound(name);
-  const { cluster, rollout } = summary;
-  const [grid, capacity, activeSteps, events] = await Promise.all([
-    readGrid(db, summary, filter, page, now),
+  const { cluster, rollout, now } = summary;
+  const [grid, activity, capacity, activeSteps, pending, events] = await Promise.all([
+    readGrid(db, summary, filter, page),
+    readActivity(db, cluster.name, now),
     summary.capacity ?? countCapacity(db, cluster, now),
     rollout?.endedAt === null ? readActiveSteps(db, rollout.id) : [],
-    listEvents(db, name, {}, { limit: RECENT_EVENTS, after: undefined }),
+    summary.hasPendingChanges ? readPendingChanges(db, summary) : [],
+    listEvents(db, cluster.name, {}, { limit: RECENT_EVENTS, after: undefined }),
   ]);
-  return { ...summary, grid, capacity, activeSteps, events };
+  return { ...summary, ...activity, grid, capacity, activeSteps, pendingSections: sectionsOf(pending), events };
+}
+
+export interface SearchView {
+  q: string;
+  matches: Match[];
+  hasMore: boolean;
+}
+
+export async function readSearchView(db: Db, only: string[] | null, q: string, now: number): Promise<SearchView> {
+  const found = q ? await searchNodes(db, only, q, MATCHES_SHOWN + 1, now) : [];
+  return { q, matches: found.slice(0, MATCHES_SHOWN), hasMore: found.length > MATCHES_SHOWN };
 }
 
 export interface History {
@@ -100,6 +77,7 @@ export interface NodeView {
   cluster: Cluster;
   node: Node;
   explanation: RemovalExplanation;
+  cloudWord: CloudWord | null;
   history: History;
   otherTenures: Tenure[];
 }
@@ -120,7 +98,8 @@ export async function readNodeView(
   return {
     cluster,
     node,
-    explanation: explainRemoval(node, cluster.policy, now),
+    explanation: explainRemoval(node, cluster, now),
+    cloudWord: cloudWordOf(node, accountsFor(node, node.cloud ? await listCloudAccounts(db, cluster.name) : [])),
     history: await readHistory(db, cluster.name, before, node.id),
     otherTenures: tenures.filter((tenure) => tenure.id !== node.id),
   };

@@ -1,12 +1,15 @@
 import { applyInBatches } from "../db/batches.ts";
 import type { Cluster } from "../db/clusters.ts";
 import { setConditions } from "../db/conditions.ts";
+import { commit } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import type { Services } from "../db/services.ts";
 import { ring } from "./doorbell/ring.ts";
 import { assessDisruption, disruptionEvent } from "./rules/disruption.ts";
 import { isSilent, statusOf, transitionEvent } from "./rules/health.ts";
 import { hasLongInterval, leaseStateOf } from "./rules/long-interval.ts";
+import { sampleStart } from "./rules/readiness.ts";
+import { recordReadiness } from "./store/readiness.ts";
 import { readRoll, setAnnouncedStatuses, writeOff } from "./store/roll.ts";
 
 /** Announces changes of status. Reads work status out for themselves, so a missed sweep delays only the events. */
@@ -15,9 +18,8 @@ export async function sweepHealth(services: Services, { name, policy }: Cluster)
   const now = Date.now();
   const roll = await readRoll(db, name);
 
-  const changes = roll
-    .map((node) => ({ node, status: statusOf(node, policy, now) }))
-    .filter(({ node, status }) => status !== node.announcedStatus);
+  const judged = roll.map((node) => ({ node, status: statusOf(node, policy, now) }));
+  const changes = judged.filter(({ node, status }) => status !== node.announcedStatus);
   const disruption = assessDisruption(roll, policy, now);
   const newlyWrittenOff = roll.filter((node) => !node.writtenOff && disruption.writtenOff.has(node.id));
 
@@ -30,6 +32,9 @@ export async function sweepHealth(services: Services, { name, policy }: Cluster)
   await applyInBatches(db, newlyWrittenOff, (batch) => writeOff(db, batch));
   const state = disruption.cause === null ? "" : "disrupted";
   await setConditions(db, name, [{ subject: "disruption", state, event: disruptionEvent(disruption) }], now);
+  const ready = judged.filter(({ status }) => status === "Ready").length;
+  if (roll.length > 0)
+    await commit(db, [recordReadiness(db, name, { at: sampleStart(now), ready, nodes: roll.length })]);
 
   // An agent may be resting for longer than the records say, as after a restore of the database, or be unknown to them.
   const fallenSilent = changes.filter(({ node }) => isSilent(node, policy, now)).map(({ node }) => node.id);

@@ -9,7 +9,8 @@ import { newMembership } from "../kubeadm/rules/membership.ts";
 import { wasBuiltByRollcall } from "../kubeadm/rules/state.ts";
 import {
   insertMemberships,
-  readRemovedMembers, readSnapshot,
+  readRemovedMembers,
+  readSnapshot,
   replaceState,
   type Snapshot,
   type StoredNode,

@@ -35,6 +35,7 @@ import { createRouter } from "./router.ts";
 import { shedLoad } from "./shedding.ts";
 import { taskRoutes } from "./tasks.ts";
 import { tokenRoutes } from "./tokens.ts";
+import { warmUp } from "./warm-up.ts";
 
 const routers = [
   publicRoutes,
@@ -96,5 +97,6 @@ export function createApp(reconcilers: Reconcilers): OpenAPIHono<AppEnv> {
     return problemResponse(new Problem("route_not_found", detail));
   });
   app.onError(answerFailure);
+  warmUp(app);
   return app;
 }

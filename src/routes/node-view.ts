@@ -17,8 +17,10 @@ function presentNodeInfo(node: Node): WireNode["nodeInfo"] {
   return { ...facts, reportedAt: rfc3339(reportedAt), warnings: warningsAbout(nodeInfo, node.kubeletVersion) };
 }
 
-export function presentNode(node: Node, { policy }: Cluster, now: number): WireNode {
-  const { keptBecause: why, removedAt, removalCause: cause } = node;
+export function presentNode(node: Node, { policy, paused }: Cluster, now: number): WireNode {
+  const { keptBecause, removedAt, removalCause: cause } = node;
+  // The next cloud check clears it.
+  const why = keptBecause === "Paused" && !paused ? null : keptBecause;
   const cordon = removedAt === null ? node.cordon : null;
   return {
     id: node.id,
@@ -43,6 +45,7 @@ export function presentNode(node: Node, { policy }: Cluster, now: number): WireN
     tokenId: node.tokenId,
     fenced: removedAt === null && node.isFenced,
     cloudState: node.cloud?.state ?? null,
+    cloudAnsweredAt: rfc3339(node.cloudAnsweredAt),
     retiring: removedAt === null && node.retireOrder !== null,
     progress: node.progress,
     problems: problemsOf(node, policy, now),

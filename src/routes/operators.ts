@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { useAdminToken } from "../access/admin-tokens.ts";
 import type { Access, Operator } from "../access/rules/scope.ts";
 import { findAdminToken } from "../access/store.ts";
-import type { Change } from "../configuration/rules/changes.ts";
+import { type Change, sectionsOf } from "../configuration/rules/changes.ts";
 import { readIp } from "../lib/addresses.ts";
 import { isNamedAdminToken, isSameSecret } from "../lib/secrets/bearer.ts";
 import { sha256 } from "../lib/secrets/bytes.ts";
@@ -45,11 +45,10 @@ export function shownTo<View extends { kubeadm: Record<string, unknown>; pending
   view: View,
 ): View {
   if (access === "admin") return view;
-  const sections =
-    view.pendingChanges && new Set(view.pendingChanges.map(({ setting }) => setting.split(/[.[]/, 2).join(".")));
+  const sections = view.pendingChanges && sectionsOf(view.pendingChanges);
   return {
     ...view,
     kubeadm: Object.fromEntries(Object.keys(view.kubeadm).map((section) => [section, "hidden"])),
-    pendingChanges: sections && [...sections].map((setting) => ({ setting, from: "hidden", to: "hidden" })),
+    pendingChanges: sections?.map((setting) => ({ setting, from: "hidden", to: "hidden" })),
   };
 }

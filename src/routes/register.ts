@@ -75,9 +75,9 @@ registerRoutes.openapi(
     responses: { 200: nodeReplyShape("Its cluster and role", ownTokenShape), ...problems },
   }),
   (c) => {
-    const { token } = c.var.authorization;
+    const { token, cluster } = c.var.authorization;
     checkToken(token, Date.now(), ["used-up"]);
-    const reply = { cluster: token.cluster, role: token.role };
+    const reply = { cluster: token.cluster, role: token.role, bootstrap: cluster.bootstrap };
     return nodeReply(c, reply, reply);
   },
 );

@@ -13,6 +13,8 @@ import type { JoinAuthorization } from "../registration/tokens.ts";
 
 export interface Bindings extends Env, HeartbeatEnv {
   READ_TOKEN?: string;
+  /** "paid", or else the free plan's limits are assumed. Only the doctor reads it. */
+  PLAN?: string;
   /** Without one, nothing of its kind is limited. */
   FAILED_AUTH_LIMIT?: RateLimit;
   REGISTRATION_LIMIT?: RateLimit;

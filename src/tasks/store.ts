@@ -1,11 +1,11 @@
 import { and, asc, eq, gt, lt, sql } from "drizzle-orm";
+import { oneStepOf } from "../db/batches.ts";
 import type { Db, PageRequest, Statement } from "../db/db.ts";
 import { rowSets } from "../db/db.ts";
 import { insertMany } from "../db/insert-many.ts";
 import { prepared } from "../db/prepared.ts";
 import { nodes } from "../db/schema.ts";
 import { isLiveTask, isOpenTaskRow, tasks } from "../db/task-schema.ts";
-import { oneStepOf } from "../db/batches.ts";
 import type { Task } from "./rules/task.ts";
 import { taskShape } from "./rules/task.ts";
 
@@ -49,9 +49,7 @@ export async function listTasks(db: Db, cluster: string, { limit, after = "" }: 
 
 /** A task that fails for good is tried each minute, so it never gets this old. */
 export const pruneTasks = prepared(["cluster", "endedBefore"], (db, { cluster, endedBefore }) =>
-  db
-    .delete(tasks)
-    .where(oneStepOf(tasks, and(eq(tasks.cluster, cluster), lt(tasks.endedAt, endedBefore)))),
+  db.delete(tasks).where(oneStepOf(tasks, and(eq(tasks.cluster, cluster), lt(tasks.endedAt, endedBefore)))),
 );
 
 export async function hasDeliveredTask(db: Db, nodeId: string, id: string): Promise<boolean> {

@@ -121,3 +121,34 @@ it("keeps typing, focus and open evidence through a refresh, and can be paused",
   await page.getByText("Removed w1").waitFor();
   expect(await textOf(page.locator("li:has(details[open])"))()).toMatch(/^NodeRegistered.*w3 registered/s);
 });
+
+it("tells apart names that differ only at their end", async () => {
+  const cluster = await createCluster("racks");
+  for (const end of ["a1", "a2"]) await cluster.boot(`worker.rack-12.dc-frankfurt.${end}`);
+  const page = await signIn(browser, cluster.page, server.readToken);
+  const [first, second] = await page.locator(".tile strong").all();
+  expect((await first.screenshot()).equals(await second.screenshot())).toBe(false);
+  expect(await first.evaluate((name) => name.scrollWidth <= name.clientWidth)).toBe(true);
+});
+
+it("stays on a node while it is replaced, and links to its successor", async () => {
+  const cluster = await createCluster("replacing");
+  await cluster.boot("w1");
+  const page = await signIn(browser, `${cluster.page}/nodes/w1`, server.readToken);
+  await cluster.call("DELETE", "/nodes/w1?force=true");
+  await cluster.boot("w1");
+  const status = textOf(page.getByRole("main").getByRole("status"));
+  await page.getByRole("link", { name: "See the new w1" }).waitFor();
+  expect(await status()).toBe("Removed");
+  await page.getByRole("link", { name: "See the new w1" }).click();
+  await expect.poll(status).toBe("Ready");
+});
+
+it("says so while a refresh still hangs", async () => {
+  const page = await signIn(browser, awkward.page, server.readToken);
+  const held = Promise.withResolvers();
+  await page.route(awkward.page, (route) => held.promise.then(() => route.continue()));
+  await page.getByText("Rollcall is not answering. This page is as of").waitFor();
+  held.resolve();
+  await expect.poll(textOf(page.locator("#notice"))).toBe("");
+});

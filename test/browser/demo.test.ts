@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { scratchFolder } from "../local/support/process.ts";
-import { launchChromium, signIn, textOf } from "./support/browser.ts";
+import { launchChromium, signIn, submitToken, textOf } from "./support/browser.ts";
+import { server } from "./support/cluster.ts";
 
 function environmentOf(pid) {
   try {
@@ -14,10 +15,10 @@ function environmentOf(pid) {
 }
 
 /** Runs the demo with a temporary folder of its own, whose name is in the environment of all that it starts. */
-function startDemo() {
+function startDemo(...flags) {
   const folder = scratchFolder();
   const env = { PATH: process.env.PATH, HOME: process.env.HOME, TMPDIR: folder, CLOUDFLARE_CF_FETCH_ENABLED: "false" };
-  const child = spawn(process.execPath, ["cli/demo/main.ts", "--pause"], { env });
+  const child = spawn(process.execPath, ["cli/demo/main.ts", ...flags], { env });
   const exited = once(child, "exit").then(([code]) => code);
   onTestFinished(async () => {
     child.kill("SIGTERM");
@@ -40,56 +41,65 @@ function startDemo() {
     output: () => output,
     says: (text) => vi.waitFor(() => expect(output).toContain(text), { timeout: 180_000, interval: 200 }),
     pressEnter: () => child.stdin.write("\n"),
+    endInput: () => child.stdin.end(),
     interrupt: () => child.kill("SIGINT"),
     leftovers: () => [...readdirSync(folder), ...environments()],
   };
 }
 
-it("is followed in the dashboard from Ready to removed, and leaves nothing behind", async () => {
-  const demo = startDemo();
+it("is followed in the dashboard from a file to a replaced machine, and leaves nothing behind", async () => {
+  const demo = startDemo("--pause");
   const browser = await launchChromium();
   onTestFinished(() => browser.close());
-  await demo.says("Press Enter to boot");
+  await demo.says("Press Enter to apply");
   expect(demo.output()).toContain("The cloud is a stand-in");
   const [, url, token] = /Dashboard +(\S+)\n +Token +(\S+)/.exec(demo.output());
   const page = await signIn(browser, url, token);
-  expect(await textOf(page.getByRole("main"))()).toContain("No node is on the roll");
+  const elsewhere = await page.context().newPage();
+  await elsewhere.goto(server.url);
+  await submitToken(elsewhere, server.readToken);
+  await elsewhere.close();
+  expect(page.offences.splice(0).filter((offence) => !offence.includes(server.url))).toEqual([]);
+  await page.reload();
+  expect(await textOf(page.getByRole("main"))(), "signed in to both servers").toContain("There is no cluster yet");
 
   demo.pressEnter();
-  await demo.says("Press Enter to have one die");
-  await expect.poll(() => page.getByRole("link", { name: /^(cp|worker)-\d Ready/ }).count()).toBe(7);
+  await demo.says("Press Enter to have a machine die");
+  await page.goto(`${url}/clusters/demo`);
+  await expect.poll(() => page.getByRole("link", { name: /^demo-\S+ Ready/ }).count()).toBe(6);
   await expect.poll(textOf(page.getByRole("region", { name: "Apiservers" }))).toContain("3 published");
-  await page.getByRole("link", { name: "worker-2 Ready" }).click();
-  const status = textOf(page.getByRole("main").getByRole("status"));
-  await expect.poll(status).toBe("Ready");
 
-  // Nothing is loaded again from here on: the page must follow by itself.
   demo.pressEnter();
-  await expect.poll(status).toBe("Removed");
+  await demo.says("Silence removes nothing");
+  const [, dead, cutOff] = /The cloud loses (\S+)\. The machine of (\S+)/.exec(demo.output());
+  await page.goto(`${url}/clusters/demo/nodes/${dead}`);
+  // Nothing is loaded again here: the page must follow by itself.
+  await expect.poll(textOf(page.getByRole("main").getByRole("status"))).toBe("Removed");
   expect(await textOf(page.getByRole("region", { name: "Why was it removed?" }))()).toContain("two lookups by id");
   const timeline = await textOf(page.getByRole("region", { name: "Timeline" }))();
   expect(timeline).toMatch(/^Timeline.*NodeRemoved.*cloudAnswer\s+absent.*AwaitingSecondLookup.*NodeReady/s);
-  expect(timeline).toContain("NodeSilent");
 
+  await demo.says("stays open until you press Ctrl-C");
   await page.getByRole("link", { name: "demo", exact: true }).click();
-  await page.getByRole("link", { name: "worker-4 Unknown" }).click();
+  await expect.poll(() => page.getByRole("link", { name: /^demo-\S+ Ready/ }).count()).toBe(5);
+  await page.getByRole("link", { name: `${cutOff} Unknown` }).click();
   await expect.poll(textOf(page.getByRole("region", { name: "Why is it still here?" }))).toContain("is running");
-
-  await demo.says("Press Enter to end");
-  expect(demo.output()).toMatch(/NodeRemoved +Removed worker-2/);
+  expect(demo.output()).toMatch(/advice +1 worker is silent/);
   expect(demo.output()).not.toContain('{"level"');
-  demo.pressEnter();
-  expect(await demo.exited).toBe(0);
+
+  demo.interrupt();
+  expect(await demo.exited).toBe(130);
   await expect.poll(demo.leftovers).toEqual([]);
   await page.getByText("Rollcall cannot be reached. This page is as of").waitFor();
 });
 
-it("keeps its agents from this machine's cloud-init data, and cleans up on Ctrl-C", async () => {
+it("stays open with no terminal, and keeps its agents from this machine's cloud-init data", async () => {
   const demo = startDemo();
-  demo.pressEnter();
-  await demo.says("NodeReady");
+  demo.endInput();
+  await demo.says("stays open until you press Ctrl-C");
+  expect((await fetch(/Dashboard +(\S+)/.exec(demo.output())[1])).status).toBe(200);
   const agents = demo.environments().filter((variables) => variables.includes("ROLLCALL_FOREGROUND=1"));
-  expect(agents.length).toBeGreaterThanOrEqual(7);
+  expect(agents.length).toBeGreaterThanOrEqual(5);
   for (const variables of agents) {
     expect(variables).toContainEqual(expect.stringContaining(`ROLLCALL_INSTANCE_DATA=${demo.folder}/`));
   }

@@ -19,11 +19,11 @@ describe("workers whose Leases are fresh", () => {
     lab = await Lab.open("long-interval");
     rollcall = await startRollcall(lab);
     cluster = await kubeadmCluster(lab, rollcall, { policy });
-    ({ w1, w2 } = await cluster.build({ cp1: 11, w1: 21, w2: 22 }));
   });
   afterAll(() => lab.close());
 
   it("are told the long interval, and then call no more", async () => {
+    ({ w1, w2 } = await cluster.build({ cp1: 11, w1: 21, w2: 22 }));
     for (const name of ["w1", "w2"]) await expect.poll(stateOf(name), SLOWLY).toBe("Ready, watched");
     const secondsUnheard = async () => (Date.now() - Date.parse((await cluster.node("w1")).lastSeen)) / 1000;
     await expect.poll(secondsUnheard, SLOWLY).toBeGreaterThan(4 * policy.heartbeatSeconds);

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
@@ -6,7 +6,8 @@ import { afterAll, afterEach, describe, expect, it } from "vitest";
 import { experimental_readRawConfig } from "wrangler";
 import { addressAmong } from "../../cli/deploy/health.ts";
 import { runToEnd, scratchFolder } from "../local/support/process.ts";
-import { ACCOUNT_ID, API_TOKEN, failure, standInCloudflare, success } from "./support/cloudflare.ts";
+import { failure, standInCloudflare, success } from "./support/cloudflare.ts";
+import { cloudflareSettings } from "./support/tutorial.ts";
 
 const NAME = "staging";
 const cloudflare = await standInCloudflare(NAME);
@@ -16,25 +17,7 @@ const migrations = readdirSync("drizzle").filter((file) => file.endsWith(".sql")
 const home = mkdtempSync(join(tmpdir(), "rollcall-deploy-"));
 const savedPath = join(home, "rollcall", `${NAME}.env`);
 const saved = () => parseEnv(readFileSync(savedPath, "utf8"));
-const env = {
-  PATH: process.env.PATH,
-  HOME: home,
-  TMPDIR: home,
-  XDG_CONFIG_HOME: home,
-  WRANGLER_CACHE_DIR: join(home, "cache"),
-  CLOUDFLARE_API_BASE_URL: `${cloudflare.url}/client/v4`,
-  CLOUDFLARE_API_TOKEN: API_TOKEN,
-  CLOUDFLARE_ACCOUNT_ID: ACCOUNT_ID,
-  NODE_OPTIONS: `--require "${join(import.meta.dirname, "support/loopback-only.cjs")}"`,
-  CONNECTION_LOG: join(home, "connections"),
-};
-
-// After an error that it did not expect, wrangler asks npm for a newer version, unless it has a recent answer.
-mkdirSync(join(home, "update-check"));
-writeFileSync(
-  join(home, "update-check/wrangler-latest.json"),
-  JSON.stringify({ latest: null, lastUpdate: Date.now() }),
-);
+const env = { PATH: process.env.PATH, ...cloudflareSettings(cloudflare, home) };
 
 const rollcall = (args, more) => runToEnd(["node", "cli/main.ts", ...args], { env: { ...env, ...more } });
 const deploy = (flags = [], more = {}) => rollcall(["deploy", "--name", NAME, "--url", cloudflare.url, ...flags], more);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { scratchFolder } from "../local/support/process.ts";
 import { followQuickStart, newUser, succeed } from "./support/quick-start.ts";
+import { deployAsInTutorial } from "./support/tutorial.ts";
 
 /** A repository of the working tree as it is, committed or not. */
 async function gitUrl() {
@@ -19,9 +20,11 @@ async function gitUrl() {
 
 describe("the package", () => {
   it("runs the quick start from a git URL, and renders the dashboard", async () => {
-    const welcome = await followQuickStart(newUser(await gitUrl()));
+    const user = newUser(await gitUrl());
+    const welcome = await followQuickStart(user);
 
     const [, dashboard] = /dashboard is at (\S+)/.exec(welcome);
     expect(await (await fetch(dashboard)).text()).toContain("<form");
+    await deployAsInTutorial(user);
   });
 });

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { runToEnd, scratchFolder } from "../local/support/process.ts";
 import { urlOf } from "../local/support/server.ts";
 import { followQuickStart, newUser, succeed } from "./support/quick-start.ts";
+import { deployAsInTutorial } from "./support/tutorial.ts";
 
 async function packedFile() {
   const folder = scratchFolder();
@@ -36,6 +37,7 @@ describe("the package", () => {
     expect(installed).toContain("LICENSE");
     expect(installed.filter((path) => /\.wrangler|\.tsx?$/.test(path) && !path.startsWith("node_modules"))).toEqual([]);
 
+    await deployAsInTutorial(user);
     await restoreIntoNewServer(user);
     expect(await user.run("npx rollcall describe node laptop -c lab --state new")).toContain("an admin deleted it");
   });

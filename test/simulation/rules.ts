@@ -275,7 +275,7 @@ export const rules: Rule[] = [
   },
   {
     name: "A condition goes when its subject does",
-    edits: [edit("cron/housekeeping", "await deleteLapsedConditions(db, cluster.name);", "")],
+    edits: [edit("cron/housekeeping", "deleteLapsedConditions(db, name, now),", "")],
     setup: leftAlone,
     faults: ["a machine is re-imaged"],
   },

@@ -14,7 +14,7 @@ export const vendorOf = (index) => (index % 2 === 0 ? "aws" : "hetzner");
 export function populate(cluster, cloud, count) {
   const now = Date.now();
   const machines = JSON.stringify(Array.from({ length: count }, (_, n) => cloud.add(n + 1)));
-  const id = "printf('%s%024x', substr(hex('    ' || ?1), -8), key)";
+  const id = "printf('%s%024x', lower(substr(hex('    ' || ?1), -8)), key)";
   const block = "printf('10.%d.%d.0/24', key / 256, key % 256)";
   // An interval of an hour keeps them alive with no heartbeats.
   const nodes = `insert into nodes (id, cluster, name, role, provider_id, pod_cidrs, addresses, created_at, registered_at,

@@ -1,14 +1,16 @@
-import { dayOf, steadyCluster, usageOf } from "./support/steady-cluster.ts";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import { setConditions } from "../../src/db/conditions.ts";
 import { openDb } from "../../src/db/db.ts";
+import { estimateUsage } from "../../src/monitoring/rules/plan.ts";
+import { readUsage } from "../../src/monitoring/store/deployment.ts";
 import { FLEET_SETTINGS, populate } from "../support/fleet.ts";
 import { advance, call, fireCrons, fireCronsWith, ok, query } from "./support/api.ts";
 import { standInCloud } from "./support/clouds.ts";
 import { createCluster } from "./support/cluster.ts";
 import { meterInvocations } from "./support/invocations.ts";
 import { meteredDatabase } from "./support/meter.ts";
+import { dayOf, steadyCluster, usageOf } from "./support/steady-cluster.ts";
 import { smallCluster } from "./support/workloads.ts";
 
 describe("a request", () => {
@@ -127,6 +129,12 @@ describe("the free plan", () => {
     expect(new Set(steady.workers.map(({ told }) => told.heartbeatSeconds))).toEqual(new Set([600]));
     const caps = { requests: 100_000, objectRequests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000 };
     for (const [count, cap] of Object.entries(caps)) expect(usage[count], count).toBeLessThan((cap * 2) / 3);
+
+    const estimate = estimateUsage((await readUsage(openDb(env.DB))).usage);
+    const unwatched = usageOf(cluster);
+    for (const count of ["requests", "rowsWritten"]) {
+      expect(estimate[count] / unwatched[count], `the doctor's estimate of ${count}`).toBeCloseTo(1, 0.7);
+    }
   });
 
   it("holds every invocation while a cluster of 20 nodes is built and half of it dies", async () => {

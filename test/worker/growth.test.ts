@@ -31,14 +31,22 @@ describe("with a backlog of workers that the steward has yet to see", () => {
     const done = await costOf("POST", "/v1/join", { bearer, body: { outcome: "done", caHash: CA_HASH } });
     expect([asked.body.action, done.status]).toEqual(["join", 200]);
     expect(asked.rowsRead + done.rowsRead).toBeLessThan(100);
-    const beat = await costOf("POST", "/v1/heartbeat", { bearer: cp1.credential, body: { ready: true, apiserverReady: true } });
+    const beat = await costOf("POST", "/v1/heartbeat", {
+      bearer: cp1.credential,
+      body: { ready: true, apiserverReady: true },
+    });
     expect(beat.rowsRead).toBeLessThan(1600);
   });
 
   it("the steward labels 150 in a task, and gets through them all", async () => {
     const { cluster } = await behind(700);
     await cluster.run(10);
-    expect(cluster.did("sync-nodes").slice(1).map(({ nodes }) => nodes.split(" ").length)).toEqual([150, 150, 150, 150, 100]);
+    expect(
+      cluster
+        .did("sync-nodes")
+        .slice(1)
+        .map(({ nodes }) => nodes.split(" ").length),
+    ).toEqual([150, 150, 150, 150, 100]);
     expect(await query("select node_id from memberships where due")).toEqual([]);
   });
 
@@ -74,7 +82,10 @@ it("a node that waits to join is told by its heartbeats when to ask again", asyn
 
 describe("a registration, when its ticket's block is taken", () => {
   const registerIn = (cluster, name, fields) =>
-    costOf("POST", "/v1/register", { bearer: cluster.tokens.worker, body: cluster.application(name, { addresses: ["172.17.0.1"], ...fields }) });
+    costOf("POST", "/v1/register", {
+      bearer: cluster.tokens.worker,
+      body: cluster.application(name, { addresses: ["172.17.0.1"], ...fields }),
+    });
   async function holding(count, range) {
     const cluster = await createCluster({ podCIDRs: [range] });
     for (const statement of populate("prod", standInCloud("hetzner"), count)) await query(...statement);
@@ -107,13 +118,16 @@ describe("a registration, when its ticket's block is taken", () => {
 });
 
 describe("workers that register together", () => {
-  const together = (bodies, bearer, bindings) => Promise.all(bodies.map((body) => call("POST", "/v1/register", { bearer, body, bindings })));
+  const together = (bodies, bearer, bindings) =>
+    Promise.all(bodies.map((body) => call("POST", "/v1/register", { bearer, body, bindings })));
 
   it("share their queries", async () => {
     const cluster = await createCluster(FLEET_SETTINGS);
     const { usage, bindings } = meteredDatabase();
     const bodies = Array.from({ length: 300 }, (_, n) => cluster.application(`w${n}`, { addresses: ["172.17.0.1"] }));
-    expect(new Set((await together(bodies, cluster.tokens.worker, bindings)).map(({ status }) => status))).toEqual(new Set([201]));
+    expect(new Set((await together(bodies, cluster.tokens.worker, bindings)).map(({ status }) => status))).toEqual(
+      new Set([201]),
+    );
     expect(usage.queries).toBeLessThan(300);
     expectNoOverlap(await cluster.nodes());
     expect(await cluster.events("NodeRegistered")).toHaveLength(300);
@@ -124,7 +138,10 @@ describe("workers that register together", () => {
     const { token } = await cluster.token("worker", { maxUses: 3 });
     await cluster.boot("held", { providerID: "hcloud://1" });
     const rivals = [["twin"], ["twin"], ["held"], ["thief", { providerID: "hcloud://1" }], ["a"], ["b"], ["c"]];
-    const replies = await together(rivals.map((rival) => cluster.application(...rival)), token);
+    const replies = await together(
+      rivals.map((rival) => cluster.application(...rival)),
+      token,
+    );
     expect(replies.filter(({ status }) => status === 201)).toHaveLength(3);
     expect(await cluster.names()).toEqual(["a", "b", "held", "twin"]);
   });
@@ -151,7 +168,8 @@ describe("with a long history", () => {
     const cookie = signedIn.headers.get("set-cookie").split(";")[0];
     const { during } = meterInvocations();
     const invocations = await during(async () => {
-      for (const page of ["", "/nodes/w1"]) await ok(call("GET", `/dashboard/clusters/prod${page}`, { headers: { cookie } }));
+      for (const page of ["", "/nodes/w1"])
+        await ok(call("GET", `/dashboard/clusters/prod${page}`, { headers: { cookie } }));
       await ok(admin("GET", "/metrics"));
       await cluster.run(60);
       await fireCrons();
@@ -168,7 +186,9 @@ describe("with a long history", () => {
     advance(30);
     expect((await costOf("GET", "/metrics")).rowsRead).toBeLessThan(1050);
     const scrape = async () => (await admin("GET", "/metrics")).text;
-    expect(await scrape()).toMatch(/status="Ready"\} 999\n.*cause="Deleted"\} 1\n.*census_age_seconds\{cluster="prod"\} 30\n.*state="held"\} 1000\n/s);
+    expect(await scrape()).toMatch(
+      /status="Ready"\} 999\n.*cause="Deleted"\} 1\n.*census_age_seconds\{cluster="prod"\} 30\n.*state="held"\} 1000\n/s,
+    );
     advance(900);
     expect(await scrape()).toMatch(/census_age_seconds\{cluster="prod"\} 0\n.*state="held"\} 999\n/s);
   });
@@ -199,7 +219,8 @@ describe("retention", () => {
     await query("delete from events");
     await insertEvents(cluster, 6000, longAgo);
     await insertRemoved(cluster, 6000, longAgo);
-    const left = async () => Object.values((await query("select (select count(*) from events) a, (select count(*) from nodes) b"))[0]);
+    const left = async () =>
+      Object.values((await query("select (select count(*) from events) a, (select count(*) from nodes) b"))[0]);
     await fireCrons();
     expect(await left()).toEqual([1000, 1000]);
     await fireCrons();
@@ -232,7 +253,12 @@ describe("the crons", () => {
   it("make one query however many clusters there are, and each cluster's pass fits the free plan", async () => {
     for (let n = 0; n < 30; n++) await ok(admin("PUT", `/v1/clusters/c${n}`, { bootstrap: "kubeadm" }));
     const invocations = await meterInvocations().during(fireCrons);
-    expect(sum(invocations.filter(({ what }) => what === "cron"), "queries")).toBe(3);
+    expect(
+      sum(
+        invocations.filter(({ what }) => what === "cron"),
+        "queries",
+      ),
+    ).toBe(3);
     expect(most(invocations, "queries")).toBeLessThan(25);
     expect(await query("select count(succeeded_at) as runs from reconciler_runs")).toEqual([{ runs: 30 * 8 }]);
   });
@@ -251,7 +277,8 @@ describe("the crons", () => {
       if (request.url.includes("a.test")) for (slow.calls += 1; slow.isHanging; ) await scheduler.wait(10);
       return real(request, init);
     });
-    const seen = async () => (await query("select cluster from node_status where cloud_state = 'running'")).map(({ cluster }) => cluster);
+    const seen = async () =>
+      (await query("select cluster from node_status where cloud_state = 'running'")).map(({ cluster }) => cluster);
     const first = fireCrons();
     await expect.poll(seen, { timeout: 60_000 }).toEqual(["b"]);
     await fireCrons();

@@ -29,6 +29,19 @@ describe.each(states)("a database left at %s", (_, migrations) => {
   });
 });
 
+it("the count of removals begins with those that were already on record", async () => {
+  await migrate(env.MIGRATIONS.filter(({ name }) => name < "0018"));
+  const schema = await readSchema();
+  await insertRows(schema, inventRows(schema));
+  await query("update nodes set role = 'worker', removed_at = 1, removal_cause = 'Absent'");
+  const recorded = await query("select cluster, count(*) as removed from nodes group by 1");
+  await migrate(env.MIGRATIONS);
+  expect(recorded).not.toEqual([]);
+  expect(await query("select cluster, removed from removal_counts where cause = 'Absent' order by 1")).toEqual(
+    recorded,
+  );
+});
+
 describe("a table rebuild, as drizzle-kit writes one", () => {
   const rebuildOf = async (table) => {
     const [{ sql }] = await query("select sql from sqlite_master where name = ?", table);

@@ -6,7 +6,7 @@ import {
   type Observation,
   type Scope,
 } from "../../nodes/rules/cloud-record.ts";
-import { isSilent } from "../../nodes/rules/health.ts";
+import { isSilent, type Liveness } from "../../nodes/rules/health.ts";
 import type { Policy } from "../../nodes/rules/policy.ts";
 import type { JudgedNode } from "../../nodes/rules/removal.ts";
 
@@ -74,4 +74,15 @@ export function bestObservation(observations: Observation[]): Observation | unde
     return seenInScope ? 1 : answer === "unknown" ? 2 : 3;
   };
   return observations.toSorted((a, b) => rank(a) - rank(b))[0];
+}
+
+const NOTE_ANSWER_EVERY_MS = { silent: 10 * 60_000, heard: 24 * 3_600_000 };
+
+/** Each note is a row written, so the same answer again is noted only as often as somebody may want its time. */
+export function isAnswerWorthNoting(
+  node: Liveness & { cloudAnsweredAt: number | null },
+  policy: Policy,
+  now: number,
+): boolean {
+  return now - (node.cloudAnsweredAt ?? 0) >= NOTE_ANSWER_EVERY_MS[isSilent(node, policy, now) ? "silent" : "heard"];
 }

@@ -54,3 +54,8 @@ export function changesFromAny(bases: Configuration[], target: Configuration): C
   const all = bases.flatMap((base) => changesBetween(base, target, "kubeadm"));
   return [...new Map(all.map((change) => [change.setting, change])).values()];
 }
+
+/** Such as `kubeadm.clusterConfiguration`, which gives no value away. */
+export function sectionsOf(changes: Change[]): string[] {
+  return [...new Set(changes.map(({ setting }) => setting.split(/[.[]/, 2).join(".")))];
+}

@@ -40,7 +40,7 @@ h1, h2, strong, b { font-weight: 600; }
 ul, ol { list-style: none; padding: 0; }
 ul:empty, .marks:empty { display: none; }
 a { color: var(--link); text-decoration: none; }
-a:hover, p > a { text-decoration: underline; }
+a:hover, p > a, span > a { text-decoration: underline; }
 code { font: 0.8125rem/1.5 var(--mono); }
 small { font-size: 0.8125rem; }
 small, .quiet { color: var(--quiet); }
@@ -96,6 +96,6 @@ main { display: flex; flex-direction: column; gap: 1rem; padding-block: 1.5rem; 
   /* Below this size, a phone zooms in on a field that has the focus. */
   input, select { font-size: 1rem; }
   input, select, button { height: 2.5rem; }
-  .brand:not(:only-child) { gap: 0; font-size: 0; }
+  .brand:not(:only-child) { gap: 0; padding: 0.125rem; font-size: 0; }
 }
 `;

@@ -1,4 +1,7 @@
 import { baseStyle } from "./base-style.ts";
+import { chartsStyle } from "./charts-style.ts";
+import { copyScript } from "./copy-script.ts";
+import { findingsStyle } from "./findings-style.ts";
 import { partsStyle } from "./parts-style.ts";
 import { refreshScript } from "./refresh-script.ts";
 
@@ -15,7 +18,7 @@ fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round" stroke-linejoi
 </svg>`;
 
 export const assets = {
-  style: asset("css", "text/css", baseStyle + partsStyle),
-  script: asset("js", "text/javascript", refreshScript),
+  style: asset("css", "text/css", baseStyle + partsStyle + findingsStyle + chartsStyle),
+  script: asset("js", "text/javascript", refreshScript + copyScript),
   icon: asset("svg", "image/svg+xml", icon),
 };

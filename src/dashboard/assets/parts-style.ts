@@ -47,21 +47,6 @@ export const partsStyle = /* css */ `
 .badge, .notes li { padding: 0.125rem 0.625rem; border: 1px solid var(--tint-rule); background: var(--tint); color: var(--tone); }
 .badge { align-self: center; border-radius: 1rem; font-weight: 600; }
 
-.alerts { display: grid; gap: 0.5rem; }
-.alerts li {
-  display: flex;
-  flex-wrap: wrap;
-  align-items: baseline;
-  gap: 0.125rem 0.75rem;
-  padding: 0.625rem 1rem;
-  border: 1px solid var(--tint-rule);
-  border-radius: 10px;
-  background: var(--tint);
-}
-.alerts strong { color: var(--tone); }
-.alerts .mark { align-items: baseline; }
-.alerts .command { background: var(--card); }
-
 .clusters { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); gap: 1rem; }
 .clusters .card { position: relative; }
 .clusters .card:hover { border-color: var(--edge); }
@@ -70,6 +55,7 @@ export const partsStyle = /* css */ `
 .notes { display: flex; flex-wrap: wrap; gap: 0.375rem; }
 .notes li { border-radius: 6px; font-size: 0.8125rem; }
 
+.title search { margin-left: auto; }
 .search { display: flex; gap: 0.375rem; }
 .search input { width: 16rem; }
 .chips { display: flex; flex-wrap: wrap; gap: 0.375rem; }
@@ -88,8 +74,7 @@ export const partsStyle = /* css */ `
   color: var(--ink);
 }
 .tile:hover { border-color: var(--tone); text-decoration: none; }
-.tile strong { display: flex; align-items: baseline; }
-.tile strong small { flex: 1; overflow: hidden; font-weight: 400; text-overflow: ellipsis; white-space: nowrap; }
+.tile strong small { font-weight: 400; }
 .tile .line { gap: 0 0.25rem; }
 .tile .mark { color: var(--tone); font-size: 0.8125rem; }
 .tile .tag { background: var(--card); }
@@ -118,6 +103,7 @@ export const partsStyle = /* css */ `
   border-left: 1px solid var(--rule);
 }
 .timeline .mark { gap: 0.75rem; margin-left: -1.25rem; font-weight: 600; }
+.timeline .mark a:not(:hover) { text-decoration: none; }
 .timeline summary { width: fit-content; padding-block: 0.125rem; color: var(--quiet); font-size: 0.8125rem; cursor: pointer; }
 .timeline .facts { grid-template-columns: repeat(auto-fill, minmax(min(21rem, 100%), 1fr)); }
 .timeline .facts { gap: 0.125rem 1rem; margin-top: 0.25rem; padding: 0.625rem 0.75rem; border-radius: 6px; background: var(--sunken); }
@@ -130,7 +116,6 @@ export const partsStyle = /* css */ `
   .search input { width: 100%; }
   .search select { flex: 1; }
   .tiles { grid-template-columns: 1fr 1fr; }
-  .exact { display: none; }
   .timeline .facts div { grid-template-columns: 5.25rem 1fr; gap: 0.5rem; }
 }
 `;

@@ -3,6 +3,7 @@ export const refreshScript = /* js */ `
 const main = document.querySelector("main");
 const notice = document.querySelector("#notice");
 const toggle = document.querySelector("#live");
+const SLOW_MS = 3000;
 let isPaused = false;
 let isFetching = false;
 let timer;
@@ -55,18 +56,28 @@ async function refresh() {
   clearTimeout(timer);
   if (isPaused || isFetching || document.hidden) return;
   isFetching = true;
+  const slow = setTimeout(say, SLOW_MS, "Rollcall is not answering.");
   await load().catch(() => say("Rollcall cannot be reached."));
+  clearTimeout(slow);
   isFetching = false;
   timer = setTimeout(refresh, main.dataset.refresh * 1000);
 }
 
-toggle.hidden = false;
-toggle.addEventListener("click", () => {
-  isPaused = !isPaused;
-  toggle.textContent = isPaused ? "Resume updates" : "Pause updates";
-  say(isPaused ? "Updates are paused." : "");
-  refresh();
-});
-document.addEventListener("visibilitychange", refresh);
-timer = setTimeout(refresh, main.dataset.refresh * 1000);
+function keepCurrent() {
+  const { pinnedTo, refresh: seconds } = main.dataset;
+  const address = new URL(location.href);
+  if (pinnedTo) address.searchParams.set("id", pinnedTo);
+  history.replaceState(null, "", address);
+  toggle.hidden = false;
+  toggle.addEventListener("click", () => {
+    isPaused = !isPaused;
+    toggle.textContent = isPaused ? "Resume updates" : "Pause updates";
+    say(isPaused ? "Updates are paused." : "");
+    refresh();
+  });
+  document.addEventListener("visibilitychange", refresh);
+  timer = setTimeout(refresh, seconds * 1000);
+}
+
+if (main.dataset.refresh) keepCurrent();
 `;

@@ -30,13 +30,22 @@ function keyed({ cluster, kind, name }: BindingKey): SQL | undefined {
 }
 
 /** The reserved IP comes first, since a failover waits on it. */
+export const bindingOrder = [desc(bindings.kind), asc(bindings.name)];
+
+export function toBinding(row: typeof bindings.$inferSelect): Binding {
+  return parseBinding(row.kind, row);
+}
+
 const selectBindings = prepared(["cluster"], (db, { cluster }) =>
-  db.select().from(bindings).where(eq(bindings.cluster, cluster)).orderBy(desc(bindings.kind), asc(bindings.name)),
+  db
+    .select()
+    .from(bindings)
+    .where(eq(bindings.cluster, cluster))
+    .orderBy(...bindingOrder),
 );
 
 export async function listBindings(db: Db, cluster: string): Promise<Binding[]> {
-  const rows = await selectBindings(db, { cluster }).all();
-  return rows.map((row) => parseBinding(row.kind, row));
+  return (await selectBindings(db, { cluster }).all()).map(toBinding);
 }
 
 const selectBinding = prepared(["cluster", "kind", "name"], (db, { cluster, kind, name }) =>

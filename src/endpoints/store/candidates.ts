@@ -1,7 +1,7 @@
 import { and, getTableColumns, isNotNull } from "drizzle-orm";
 import type { Db } from "../../db/db.ts";
 import { nodes } from "../../db/schema.ts";
-import { wholeRollOf, type Node } from "../../nodes/store/nodes.ts";
+import { type Node, wholeRollOf } from "../../nodes/store/nodes.ts";
 
 // What steering traffic has no use for, and would only fill memory in a large cluster.
 const { podCidrs, taints, nonceHash, tokenId, registeredFrom, verbs, ...candidateColumns } = getTableColumns(nodes);

@@ -9,7 +9,7 @@ import type { StewardSlot } from "./format-1.ts";
 import { stewardSlotShape } from "./format-1.ts";
 import type { Membership } from "./membership.ts";
 import { repairs, retirementSteps } from "./membership.ts";
-import type { ControlPlaneState, Report } from "./state.ts";
+import type { ControlPlaneState } from "./state.ts";
 import { backupCauses, initialState, operations } from "./state.ts";
 
 // The stored form of a control plane's state and of a membership. Add fields with a default; never rename a key.
@@ -129,10 +129,6 @@ export function writeState({ state, reportTask, stewardSlot }: StoredState): z.i
   const { initLock, clusterInfo, rollout, certificateRequests, ...rest } = state;
   const renamed = { grant: initLock, foundation: clusterInfo, upgrade: rollout, signings: certificateRequests };
   return { ...rest, ...renamed, reportTask, ...(stewardSlot && { task: stewardSlot }) };
-}
-
-export function readReport(stored: unknown): Report | null {
-  return orNull(reportShape).parse(stored);
 }
 
 const managedShape = z.object({ labels: texts, taints: texts });

@@ -6,15 +6,14 @@ import { urlsOf } from "../../nodes/rules/publication.ts";
 import { keepReasons, removalCauses } from "../../nodes/rules/removal.ts";
 import type { Rollout } from "../../rollouts/rules/rollout.ts";
 import { rolloutStatuses, stepStatuses } from "../../rollouts/rules/rollout.ts";
-import { countWhere, type Overview, type ReconcilerHealth, reconcilerHealth } from "./overview.ts";
+import { findingKinds } from "./findings/catalog.ts";
+import { type Health, isBroken } from "./findings/finding.ts";
+import { countWhere, type Examined } from "./overview.ts";
 
 type Labels = Record<string, string>;
 type Sample = [value: number | boolean, labels?: Labels];
 
-interface Subject extends Overview {
-  reconcilers: ReconcilerHealth[];
-  now: number;
-}
+type Subject = Examined & Health;
 
 interface Metric {
   help: string;
@@ -51,13 +50,25 @@ function ofSteps({ rollout, rolloutSteps }: Subject, labels: Labels): Sample[] {
 }
 
 const metrics: Record<string, Metric> = {
+  findings: {
+    help: "What `rollcall doctor` finds, by reason. A reason that it does not find has no series.",
+    samples: ({ findings }) =>
+      [...Map.groupBy(findings, ({ reason }) => reason)].map(([reason, { length }]) => [
+        length,
+        { reason, level: findingKinds[reason].level },
+      ]),
+  },
+  cluster_healthy: {
+    help: "Whether `rollcall doctor` finds nothing broken.",
+    samples: ({ findings }) => [[!isBroken(findings)]],
+  },
   cluster_paused: {
     help: "Whether the cluster is paused.",
     samples: ({ cluster }) => [[cluster.paused]],
   },
   cluster_disrupted: {
     help: "Whether the last health sweep found the cluster disrupted.",
-    samples: ({ conditions }) => [[conditions.includes("disruption")]],
+    samples: ({ conditions }) => [[conditions.has("disruption")]],
   },
   nodes: {
     help: "Nodes on the roll.",
@@ -94,19 +105,19 @@ const metrics: Record<string, Metric> = {
   etcd_report_age_seconds: { help: "Time since the last report of etcd.", samples: ofEtcd((_, age) => age) },
   etcd_quorum_lost: {
     help: "Whether the last report that could read etcd found no quorum, or too many voters are gone for one.",
-    samples: ({ conditions }) => [[conditions.includes("quorum") || conditions.includes("control-plane-lost")]],
+    samples: ({ conditions }) => [[conditions.has("quorum") || conditions.has("control-plane-lost")]],
   },
   control_plane_lost: {
     help: "Whether only a restore can bring the control plane back.",
-    samples: ({ conditions }) => [[conditions.includes("control-plane-lost")]],
+    samples: ({ conditions }) => [[conditions.has("control-plane-lost")]],
   },
   etcd_split: {
     help: "Whether control-plane nodes report different etcd cluster ids.",
-    samples: ({ conditions }) => [[conditions.includes("etcd-split")]],
+    samples: ({ conditions }) => [[conditions.has("etcd-split")]],
   },
   etcd_full: {
     help: "Whether etcd has its NOSPACE alarm up.",
-    samples: ({ conditions }) => [[conditions.includes("etcd-full")]],
+    samples: ({ conditions }) => [[conditions.has("etcd-full")]],
   },
   etcd_db_size_bytes: {
     help: "The largest member's database in the last report.",
@@ -201,12 +212,7 @@ function family(name: string, help: string, samples: Sample[]): string {
 }
 
 /** Prometheus' text format. */
-export function renderMetrics(overviews: Overview[], reconcilers: string[], version: string, now: number): string {
-  const subjects = overviews.map((overview) => ({
-    ...overview,
-    reconcilers: reconcilerHealth(overview, reconcilers, now),
-    now,
-  }));
+export function renderMetrics(subjects: Subject[], version: string): string {
   const families = Object.entries(metrics).map(([name, { help, samples }]) => {
     const all = subjects.flatMap((subject) =>
       samples(subject).map(([value, labels]): Sample => [value, { cluster: subject.cluster.name, ...labels }]),

@@ -1,6 +1,7 @@
 import { type Evidence, rfc3339 } from "../../lib/events.ts";
 import { printable } from "../../lib/problem.ts";
 import { commands } from "./commands.ts";
+import { findingKinds } from "./findings/catalog.ts";
 import { type TopicName, topicNames, topics } from "./topics.ts";
 
 /** An event to tell of. `total` counts all those of its topic, of which only the newest few are read. */
@@ -21,6 +22,8 @@ export interface News {
 interface Group {
   reason: TopicName;
   count: number;
+  /** What is left for a person, if the events tell of something that lasts. */
+  cure: string | null;
   command: string;
   events: (Omit<News, "topic" | "total" | "at"> & { at: string })[];
 }
@@ -43,12 +46,12 @@ function slackLine(message: string): string {
   return line.replaceAll("`", "'").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-function paragraph(cluster: string, { reason, count, command, events }: Group): string {
+function paragraph(cluster: string, { reason, count, cure, command, events }: Group): string {
   const lines = events.slice(0, LINES_PER_GROUP).map(({ message }) => slackLine(message));
   if (count > lines.length) lines.push(`and ${count - lines.length} more`);
   const heading = `*${cluster}: ${topics[reason].title}*${count > 1 ? ` (${count})` : ""}`;
   const then = reason === "UpgradeFailed" ? `, then \`${commands.upgradeResume(cluster)}\`` : "";
-  return [heading, "```", ...lines, "```", `Next: \`${command}\`${then}`].join("\n");
+  return [heading, "```", ...lines, "```", ...(cure ? [cure] : []), `Next: \`${command}\`${then}`].join("\n");
 }
 
 /** One message for any number of events, which are given newest first. */
@@ -59,7 +62,8 @@ export function notificationOf(cluster: string, news: News[]): Notification {
     if (!newest) return [];
     const command = topics[reason].next(cluster, newest.total === 1 ? newest.node : null);
     const events = items.map(({ topic: _, total: __, ...event }) => ({ ...event, at: rfc3339(event.at) }));
-    return [{ reason, count: newest.total, command, events }];
+    const { finding } = topics[reason];
+    return [{ reason, count: newest.total, cure: finding ? findingKinds[finding].cure : null, command, events }];
   });
   return { type: "events", cluster, text: groups.map((group) => paragraph(cluster, group)).join("\n\n"), groups };
 }

@@ -1,6 +1,6 @@
 import type { BackupPolicy } from "../../clusters/rules/backup-settings.ts";
 import type { ClusterSettings } from "../../clusters/rules/settings.ts";
-import type { Report } from "../../kubeadm/rules/state.ts";
+import type { Operation, Report } from "../../kubeadm/rules/state.ts";
 import type { Role } from "../../lib/names.ts";
 import type { CensusCounts } from "../../nodes/rules/census.ts";
 import type { Status } from "../../nodes/rules/health.ts";
@@ -17,6 +17,14 @@ export interface NodeTally {
   keptBecause: KeepReason | null;
   /** It is in a kubeadm cluster's control plane, and its agent is too old to report certificates. */
   hidesCertificates: boolean;
+  /** Its agent is not the one that this Worker serves. */
+  hasOtherAgent: boolean;
+  /** It says that it is in a Kubernetes cluster. */
+  isMember: boolean;
+  /** 0 where it is unknown. */
+  kubeletMinor: number;
+  /** By its agent's word, or by Kubernetes' for some minutes. */
+  trouble: "unwell" | "no-network" | null;
   count: number;
 }
 
@@ -26,12 +34,23 @@ export interface Integration {
   name: string;
   failures: number;
   lastError: string | null;
+  /** For a cloud account: the cloud said no to its credentials. */
+  isRefused: boolean;
 }
 
 export interface PoolSummary {
   name: string;
+  role: Role;
+  /** Its saved template has not been rolled out. */
+  isPending: boolean;
+  waiting: string | null;
+  /** Machines that are being made, or taken out. */
+  coming: number;
+  going: number;
   count: number;
   running: number;
+  /** Of those, the ones whose node is. */
+  silent: number;
   /** Machines that cost money, and that the pool does not count. */
   unaccounted: number;
   halted: string | null;
@@ -42,17 +61,27 @@ export interface PoolSummary {
 export interface Overview extends Omit<CensusCounts, "capacity"> {
   cluster: ClusterSettings & { name: string; createdAt: number; backupPolicy: BackupPolicy | null; epoch: number };
   nodes: NodeTally[];
-  removals: { cause: RemovalCause; removed: number; pruned: number }[];
+  removals: { role: Role; cause: RemovalCause; removed: number; pruned: number }[];
   /** When the certificates and pod blocks were counted. */
   countedAt: number;
   /** Known only from a census. */
   capacity: CensusCounts["capacity"] | undefined;
   apiservers: ApiserverList | undefined;
+  /** Init has committed, or the cluster was adopted. */
+  hasControlPlane: boolean;
+  apiserverVersions: string[];
   report: Report | null;
+  reportVoidedAt: number;
+  hasPendingChanges: boolean;
+  /** How many machines wait for approval. */
+  unapproved: number;
+  failingManifests: { name: string; error: string }[];
   lastBackupAt: number | null;
   isRestoring: boolean;
-  /** The subjects of the conditions that were last announced as not well. */
-  conditions: string[];
+  /** What has the control plane's lock. */
+  lockedFor: Operation | null;
+  /** By subject, the states of the conditions that were last announced as not well. */
+  conditions: Map<string, string>;
   runs: { reconciler: string; succeededAt: number | null; error: string | null }[];
   integrations: Integration[];
   machinePools: PoolSummary[];
@@ -75,10 +104,45 @@ export interface ReconcilerHealth {
   error: string | null;
 }
 
+/** An overview at a moment. */
+export interface Examined extends Overview {
+  reconcilers: ReconcilerHealth[];
+  now: number;
+}
+
 /** By the names in the schedule, so that a reconciler which has never run is not simply missing. */
 export function reconcilerHealth({ cluster, runs }: Overview, names: string[], now: number): ReconcilerHealth[] {
   return names.map((name) => {
     const { succeededAt = null, error = null } = runs.find((run) => run.reconciler === name) ?? {};
     return { name, succeededAt, error, ageSeconds: Math.max(0, now - (succeededAt ?? cluster.createdAt)) / 1000 };
   });
+}
+
+/** Several missed passes, since the platform may skip one. */
+export const BEHIND_SECONDS = 300;
+
+export function isBehind({ ageSeconds }: ReconcilerHealth): boolean {
+  return ageSeconds > BEHIND_SECONDS;
+}
+
+/** When the reconciler last confirmed what it watches. */
+export function checkedAt({ runs }: Overview, reconciler: string): number | null | undefined {
+  return runs.find((run) => run.reconciler === reconciler)?.succeededAt;
+}
+
+export function isSilentTally({ status }: NodeTally): boolean {
+  return status === "Unknown" || status === "Stopped";
+}
+
+export function hearsControlPlane({ nodes }: Overview): boolean {
+  return nodes.some((tally) => tally.role === "control-plane" && tally.status !== "Pending" && !isSilentTally(tally));
+}
+
+/** Three missed reports. */
+export const REPORT_LASTS_MS = 3 * 60_000;
+
+/** A report says nothing of now once it is old, or once every node that could correct it is silent. */
+export function isReportCurrent(overview: Examined): boolean {
+  const { report, now } = overview;
+  return report !== null && now - report.at <= REPORT_LASTS_MS && hearsControlPlane(overview);
 }

@@ -26,7 +26,7 @@ const sentence = (clause: string): string => `${clause.charAt(0).toUpperCase()}$
 
 export function explainRemoval(
   node: JudgedNode & { cluster: string; removalCause: RemovalCause | null },
-  policy: Policy,
+  { policy, paused }: { policy: Policy; paused: boolean },
   now: number,
 ): RemovalExplanation {
   const { removalCause, keptBecause } = node;
@@ -46,9 +46,12 @@ export function explainRemoval(
     if (keptBecause && OF_THE_HEARTBEATING.includes(keptBecause)) return kept(keepReasons[keptBecause], keptBecause);
     return kept("it is heartbeating, and a node that heartbeats is never removed automatically");
   }
-  if (keptBecause === null || keptBecause === "StillHeartbeating") {
+  // The last check's reason may have been overtaken by a silence, or by the end of a pause.
+  const isOvertaken = keptBecause === "StillHeartbeating" || (keptBecause === "Paused" && !paused);
+  const reason = node.providerId === null ? "NoProviderID" : isOvertaken ? null : keptBecause;
+  if (reason === null) {
     return kept("it is silent, but silence never removes a node. The next cloud check looks for its machine");
   }
-  const command = LEFT_TO_AN_ADMIN.includes(keptBecause) ? commands.deleteNode(node.cluster, node.name) : null;
-  return kept(keepReasons[keptBecause], keptBecause, command);
+  const command = LEFT_TO_AN_ADMIN.includes(reason) ? commands.deleteNode(node.cluster, node.name) : null;
+  return kept(keepReasons[reason], reason, command);
 }

@@ -10,6 +10,7 @@ function groundsIn(cluster: Placeholder, now: Placeholder): Record<string, (rest
   const stillSilent = (name: SQL): SQL => sql`select 1 from nodes where ${liveIn(cluster)} and name = ${name}
     and instr(conditions.state, id || ' ' || cast(last_seen as integer)) = 1`;
   const onRoll = (id: SQL): SQL => sql`select 1 from nodes where id = ${id} and removed_at is null`;
+  const account = (name: SQL): SQL => sql`select 1 from cloud_accounts where cluster = ${cluster} and name = ${name}`;
   const binding = (key: SQL): SQL =>
     sql`select 1 from traffic_bindings where cluster = ${cluster} and kind || '/' || name = ${key}`;
   return {
@@ -23,7 +24,8 @@ function groundsIn(cluster: Placeholder, now: Placeholder): Record<string, (rest
     "pod-cidrs/": (family) => sql`select 1 from clusters, json_each(pod_cidrs)
       where name = ${cluster} and iif(instr(value, ':'), 'ipv6', 'ipv4') = ${family}`,
     "pod-cidrs-full/": () => sql`select 1 where cast(conditions.state as integer) > ${now}`,
-    "cloud/": (name) => sql`select 1 from cloud_accounts where cluster = ${cluster} and name = ${name}`,
+    "cloud/": account,
+    "cloud-credential/": account,
     "traffic/": binding,
     "traffic-paused/": binding,
     "traffic-init": () =>

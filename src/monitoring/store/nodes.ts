@@ -1,10 +1,10 @@
-import { and, asc, desc, eq, isNotNull, or, type SQL, sql } from "drizzle-orm";
-import type { Cluster } from "../../db/clusters.ts";
-import type { Db } from "../../db/db.ts";
-import { nodes } from "../../db/schema.ts";
+import { and, asc, count, desc, eq, isNotNull, ne, or, type SQL, sql } from "drizzle-orm";
+import { type Cluster, isNotDeleted } from "../../db/clusters.ts";
+import { type Db, rowsOf } from "../../db/db.ts";
+import { clusters, nodes } from "../../db/schema.ts";
 import type { Role } from "../../lib/names.ts";
 import type { ExaminedNode } from "../../nodes/rules/problems.ts";
-import { wholeRollOf, type Node } from "../../nodes/store/nodes.ts";
+import { type Node, wholeRollOf } from "../../nodes/store/nodes.ts";
 import type { ShownStatus } from "../rules/overview.ts";
 import type { Machine } from "../rules/targets.ts";
 import { statusAt } from "./status.ts";
@@ -31,7 +31,7 @@ export function listMachines(db: Db, cluster: Cluster, now: number): Promise<Mac
 }
 
 export interface NodeFilter {
-  status?: ShownStatus | undefined;
+  status?: ShownStatus | "AnyButReady" | undefined;
   role?: Role | undefined;
   /** Part of a name, address, pod block, providerID or kubelet version, or a whole label as `key=value`. */
   q?: string | undefined;
@@ -49,19 +49,44 @@ export interface Tile extends ExaminedNode, Pick<Node, "id" | "name"> {
 }
 
 function passing({ name, policy }: Cluster, { status, role, q }: NodeFilter, now: number): SQL | undefined {
+  const actual = statusAt(now, policy.missedBeats);
   return and(
     status === "Removed" ? and(eq(nodes.cluster, name), isNotNull(nodes.removedAt)) : wholeRollOf(name),
-    status && eq(statusAt(now, policy.missedBeats), status),
+    status && (status === "AnyButReady" ? ne(actual, "Ready") : eq(actual, status)),
     role && eq(nodes.role, role),
     q ? matching(q) : undefined,
   );
 }
 
-export function countTiles(db: Db, cluster: Cluster, filter: NodeFilter, now: number): Promise<number> {
-  return db.$count(nodes, passing(cluster, filter, now));
+const isNamed = (q: string | undefined): SQL => sql`${nodes.name} = lower(${q ?? ""})`;
+
+/** What a search finds of each status, among the removed too. */
+export function countMatches(db: Db, cluster: Cluster, { role, q = "" }: NodeFilter, now: number) {
+  return db
+    .select({ status: statusAt(now, cluster.policy.missedBeats).as("shown_status"), count: count() })
+    .from(nodes)
+    .where(and(eq(nodes.cluster, cluster.name), role && eq(nodes.role, role), matching(q)))
+    .groupBy(sql`shown_status`);
 }
 
-/** Those that need a look come first, so that the first page is the useful one. The removed come newest first. */
+export interface Match extends Pick<Node, "id" | "cluster" | "name" | "role"> {
+  status: ShownStatus;
+  address: string | null;
+}
+
+/** Over the clusters in `only`, or all. The exact name comes first, and the removed last. */
+export function searchNodes(db: Db, only: string[] | null, q: string, limit: number, now: number): Promise<Match[]> {
+  const { id, cluster, name, role } = nodes;
+  return db
+    .select({ id, cluster, name, role, status: statusAt(now, sql`policy ->> 'missedBeats'`), address })
+    .from(nodes)
+    .innerJoin(clusters, eq(clusters.name, cluster))
+    .where(and(isNotDeleted, only ? sql`${cluster} in (select value from ${rowsOf(only)})` : undefined, matching(q)))
+    .orderBy(desc(isNamed(q)), sql`removed_at desc nulls first`, asc(name), asc(cluster))
+    .limit(limit);
+}
+
+/** The name that was searched for comes first, and then those that need a look, so that the first page is the useful one. The removed come newest first. */
 export function readTiles(
   db: Db,
   cluster: Cluster,
@@ -78,7 +103,7 @@ export function readTiles(
     .select({ id, name, role, removedAt, status, address, ...health })
     .from(nodes)
     .where(passing(cluster, filter, now))
-    .orderBy(desc(removedAt), urgency, seemsWell, asc(role), asc(name))
+    .orderBy(desc(isNamed(filter.q)), desc(removedAt), urgency, seemsWell, asc(role), asc(name))
     .limit(limit)
     .offset(offset);
 }

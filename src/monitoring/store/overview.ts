@@ -1,119 +1,124 @@
-import { isOnRoll } from "../../nodes/store/nodes.ts";
-import { and, asc, inArray, type Placeholder, type SQL, sql } from "drizzle-orm";
+import { and, asc, inArray, isNotNull, type SQL, sql } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { backupSubjects } from "../../backups/rules/conditions.ts";
-import { type Cluster, isNotDeleted } from "../../db/clusters.ts";
+import { CREDENTIAL_SUBJECT } from "../../clouds/observe.ts";
+import { joinRequests } from "../../db/access-schema.ts";
+import { isNotDeleted } from "../../db/clusters.ts";
 import type { Db, Preparable } from "../../db/db.ts";
 import { trafficBindings } from "../../db/endpoint-schema.ts";
 import { censuses, removalCounts } from "../../db/history-schema.ts";
 import { machinePools } from "../../db/machine-pool-schema.ts";
+import { manifests } from "../../db/manifest-schema.ts";
 import { prepared } from "../../db/prepared.ts";
 import { rolloutSteps, rollouts } from "../../db/rollout-schema.ts";
-import {
-  apiserverLists,
-  cloudAccounts,
-  clusters,
-  conditions,
-  controlPlanes,
-  nodes,
-  reconcilerRuns,
-} from "../../db/schema.ts";
-import { liveStatusAt } from "../../db/silence.ts";
+import { apiserverLists, cloudAccounts, clusters, conditions, controlPlanes, reconcilerRuns } from "../../db/schema.ts";
+import { isSilentAt } from "../../db/silence.ts";
 import { webhooks } from "../../db/webhook-schema.ts";
-import type { Report } from "../../kubeadm/rules/state.ts";
-import { readReport } from "../../kubeadm/rules/stored.ts";
+import { namesIn } from "../../endpoints/control-plane-address.ts";
+import { bindingOrder, toBinding } from "../../endpoints/store/bindings.ts";
+import { readState } from "../../kubeadm/rules/stored.ts";
+import { hasPendingChanges, type Running } from "../../kubeadm/settings.ts";
 import { families } from "../../lib/cidr.ts";
 import type { Role } from "../../lib/names.ts";
-import type { Status } from "../../nodes/rules/health.ts";
-import type { KeepReason } from "../../nodes/rules/removal.ts";
 import { isCurrentCensus, tallyBlocks, tallyCertificates } from "../../nodes/store/census.ts";
-import { hasCurrentInfo } from "../../nodes/store/certificates.ts";
+import { isStanding } from "../../registration/store/join-requests.ts";
 import { toRollout } from "../../rollouts/store.ts";
-import type { NodeTally, Overview } from "../rules/overview.ts";
+import type { Overview } from "../rules/overview.ts";
+import { nodeKinds, tallyNodes } from "./node-tallies.ts";
 
 /** The condition that picks the wanted clusters by a table's column. */
 type Scope = (cluster: SQLiteColumn) => SQL | undefined;
 
+const now = sql.placeholder("now");
+const agentDigest = sql.placeholder("agentDigest");
 const count = sql<number>`count(*)`.as("count");
 const SUBJECTS = [
   "disruption",
   "quorum",
   "reports",
+  "recovery",
   ...backupSubjects,
   ...families.map((family) => `pod-cidrs/${family}`),
 ];
 
-/**
- * Status is worked out now, so that a missed cron hides nothing, and that takes each live node's row. A word a node is
- * counted here, because to group them in SQL would read each again.
- */
-function listNodeKinds(db: Db, scope: Scope, now: Placeholder) {
-  const hidesCertificates = sql`role = 'control-plane' and bootstrap = 'kubeadm' and member
-    and not coalesce(${hasCurrentInfo} and node_info ->> 'agentDigest' is not null, false)`;
-  const kind = sql`role || ',' || ${liveStatusAt(sql`${now}`, sql`policy ->> 'missedBeats'`)} || ',' || coalesce(kept_because, '') || ',' || (${hidesCertificates})`;
-  const kinds = sql<
-    string | null
-  >`(select group_concat(${kind}, ' ') from ${nodes} where nodes.cluster = clusters.name and ${isOnRoll})`;
+function listClusters(db: Db, scope: Scope) {
+  const unapproved = sql<number>`(select count(*) from ${joinRequests}
+    where join_requests.cluster = clusters.name and approved_at is null and ${isStanding(now)})`;
   return db
-    .select({ cluster: clusters, kinds: kinds.as("kinds") })
+    .select({
+      cluster: clusters,
+      kinds: nodeKinds(now, agentDigest).as("kinds"),
+      unapproved: unapproved.as("unapproved"),
+    })
     .from(clusters)
     .where(and(scope(clusters.name), isNotDeleted))
     .orderBy(asc(clusters.name));
 }
 
-function tallyNodes(kinds: string | null): NodeTally[] {
-  return [...Map.groupBy(kinds?.split(" ") ?? [], (kind) => kind)].map(([kind, { length }]) => {
-    const [role, status, keptBecause, hidesCertificates] = kind.split(",") as [Role, Status, KeepReason | "", string];
-    return {
-      role,
-      status,
-      keptBecause: keptBecause || null,
-      hidesCertificates: hidesCertificates === "1",
-      count: length,
-    };
-  });
-}
-
-function selectReports(db: Db, scope: Scope) {
-  const report = sql`state -> 'report'`
-    .mapWith((text: string): Report | null => readReport(JSON.parse(text)))
-    .as("report");
-  const lastBackupAt = sql<number | null>`state ->> '$.backups.lastGoodAt'`.as("last_backup_at");
-  const restoreId = sql<string | null>`state ->> 'restoreId'`.as("restore_id");
+function selectStates(db: Db, scope: Scope) {
   return db
-    .select({ cluster: controlPlanes.cluster, report, lastBackupAt, restoreId })
+    .select({ cluster: controlPlanes.cluster, state: controlPlanes.state })
     .from(controlPlanes)
     .where(scope(controlPlanes.cluster));
 }
 
-function selectIntegrations(
-  db: Db,
-  scope: Scope,
-  table: typeof cloudAccounts | typeof trafficBindings | typeof webhooks,
-  kind: SQL<string>,
-) {
-  const { cluster, name, failures, lastError } = table;
+function selectFailingManifests(db: Db, scope: Scope) {
   return db
-    .select({ cluster, kind: kind.as("kind"), name, failures, lastError })
+    .select({ cluster: manifests.cluster, name: manifests.name, error: sql<string>`error`.as("error") })
+    .from(manifests)
+    .where(and(scope(manifests.cluster), isNotNull(manifests.error)));
+}
+
+function selectIntegrations(db: Db, scope: Scope, table: typeof cloudAccounts | typeof webhooks, kind: SQL<string>) {
+  const { cluster, name, failures, lastError } = table;
+  const isRefused = sql`${kind} = 'CloudAccount' and ${lastError} is not null and exists (select 1 from ${conditions}
+    where conditions.cluster = ${table}.cluster and subject = ${CREDENTIAL_SUBJECT} || ${table}.name)`;
+  return db
+    .select({
+      cluster,
+      kind: kind.as("kind"),
+      name,
+      failures,
+      lastError,
+      isRefused: isRefused.mapWith(Boolean).as("is_refused"),
+    })
     .from(table)
     .where(scope(cluster));
 }
 
 function selectMachinePools(db: Db, scope: Scope) {
-  const inPhase = (phase: string): SQL<number> => sql`(select count(*) from pool_machines machine
-    where machine.cluster = machine_pools.cluster and machine.pool = machine_pools.name and machine.state ->> 'phase' = ${phase})`;
+  const missedBeats = sql`select policy ->> 'missedBeats' from clusters where clusters.name = machine_pools.cluster`;
+  const isSilent = sql`machine.state ->> 'phase' = 'Running' and ${isSilentAt(sql`${now}`, missedBeats, "node.")}`;
+  const phases = sql<string | null>`(select group_concat(iif(${isSilent}, 'Silent', machine.state ->> 'phase'))
+    from pool_machines machine left join nodes node on node.id = machine.state ->> 'nodeId'
+    where machine.cluster = machine_pools.cluster and machine.pool = machine_pools.name)`;
+  const isPending = sql`spec ->> '$.blueprint.digest' != coalesce(state ->> '$.trial.digest', state ->> '$.proven.digest')`;
   return db
     .select({
       cluster: machinePools.cluster,
       name: machinePools.name,
       count: sql<number>`spec ->> 'count'`.as("count"),
-      running: inPhase("Running").as("running"),
-      unaccounted: sql<number>`${inPhase("Abandoned")} + json_array_length(state, '$.strays')`.as("unaccounted"),
+      role: sql<Role>`spec ->> 'role'`.as("role"),
+      phases: phases.as("phases"),
+      strays: sql<number>`json_array_length(state, '$.strays')`.as("strays"),
+      isPending: isPending.mapWith(Boolean).as("is_pending"),
+      waiting: sql<string | null>`state ->> 'waiting'`.as("waiting"),
       halted: sql<string | null>`state ->> 'halted'`.as("halted"),
       lastError: sql<string | null>`coalesce(state ->> 'cloudError', state ->> 'lastFailure')`.as("last_error"),
     })
     .from(machinePools)
     .where(scope(machinePools.cluster));
+}
+
+function tallyMachines({ phases, strays }: { phases: string | null; strays: number }) {
+  const inPhase = (...wanted: string[]): number => phases?.split(",").filter((one) => wanted.includes(one)).length ?? 0;
+  return {
+    running: inPhase("Running", "Silent"),
+    silent: inPhase("Silent"),
+    coming: inPhase("Creating", "Booting"),
+    going: inPhase("Draining", "Deleting"),
+    unaccounted: inPhase("Abandoned") + strays,
+  };
 }
 
 function selectLatestRollouts(db: Db, scope: Scope) {
@@ -140,18 +145,18 @@ function byCluster<Row extends { cluster: string }>(rows: Row[]): (name: string)
   return (name) => groups.get(name) ?? [];
 }
 
-export type StoredOverview = Overview & { cluster: Cluster };
+export type StoredOverview = Overview & Running;
 
 const wanted = sql.placeholder("only");
-const now = sql.placeholder("now");
 
 /** A statement for all clusters, and one for some, since the planner cannot choose between them as it runs. */
 function scoped<Query extends Preparable>(build: (db: Db, scope: Scope) => Query) {
-  const ofAll = prepared(["now"], (db) => build(db, () => undefined));
-  const ofSome = prepared(["now", "only"], (db) =>
+  const ofAll = prepared(["now", "agentDigest"], (db) => build(db, () => undefined));
+  const ofSome = prepared(["now", "agentDigest", "only"], (db) =>
     build(db, (cluster) => sql`${cluster} in (select value from json_each(${wanted}))`),
   );
-  return (db: Db, values: { now: number; only: string | null }) => (values.only === null ? ofAll : ofSome)(db, values);
+  return (db: Db, values: { now: number; agentDigest: string; only: string | null }) =>
+    (values.only === null ? ofAll : ofSome)(db, values);
 }
 
 const withoutCensus = (scope: Scope): SQL =>
@@ -161,7 +166,7 @@ const withoutCensus = (scope: Scope): SQL =>
   )}`;
 
 const select = {
-  clusters: scoped((db, scope) => listNodeKinds(db, scope, now)),
+  clusters: scoped(listClusters),
   removals: scoped((db, scope) => db.select().from(removalCounts).where(scope(removalCounts.cluster))),
   censuses: scoped((db, scope) =>
     db
@@ -172,7 +177,8 @@ const select = {
   certificates: scoped((db, scope) => tallyCertificates(db, withoutCensus(scope), now)),
   blocks: scoped((db, scope) => tallyBlocks(db, withoutCensus(scope), now)),
   lists: scoped((db, scope) => db.select().from(apiserverLists).where(scope(apiserverLists.cluster))),
-  reports: scoped(selectReports),
+  states: scoped(selectStates),
+  manifests: scoped(selectFailingManifests),
   conditions: scoped((db, scope) =>
     db
       .select()
@@ -184,77 +190,95 @@ const select = {
   steps: scoped(tallyOpenSteps),
   pools: scoped(selectMachinePools),
   accounts: scoped((db, scope) => selectIntegrations(db, scope, cloudAccounts, sql`'CloudAccount'`)),
-  bindings: scoped((db, scope) => selectIntegrations(db, scope, trafficBindings, sql`kind`)),
+  bindings: scoped((db, scope) =>
+    db
+      .select()
+      .from(trafficBindings)
+      .where(scope(trafficBindings.cluster))
+      .orderBy(...bindingOrder),
+  ),
   webhooks: scoped((db, scope) => selectIntegrations(db, scope, webhooks, sql`'Webhook'`)),
 };
 
-/** Every cluster, or only some, in one consistent read. */
-export async function readOverviews(db: Db, at: number, only: string[] | null): Promise<StoredOverview[]> {
-  const values = { now: at, only: only && JSON.stringify(only) };
-  const [
-    all,
-    removals,
-    counted,
-    certificates,
-    blocks,
-    lists,
-    reports,
-    unhealthy,
-    runs,
-    latest,
-    steps,
-    pools,
-    ...integrations
-  ] = await db.batch([
+type Rows = { [Name in keyof typeof select]: ReturnType<(typeof select)[Name]>["_"]["result"] };
+
+async function readRows(db: Db, values: Parameters<typeof select.clusters>[1]): Promise<Rows> {
+  const results = await db.batch([
     select.clusters(db, values),
-    select.removals(db, values),
-    select.censuses(db, values),
-    select.certificates(db, values),
-    select.blocks(db, values),
-    select.lists(db, values),
-    select.reports(db, values),
-    select.conditions(db, values),
-    select.runs(db, values),
-    select.rollouts(db, values),
-    select.steps(db, values),
-    select.pools(db, values),
-    select.accounts(db, values),
-    select.bindings(db, values),
-    select.webhooks(db, values),
+    ...Object.values(select)
+      .slice(1)
+      .map((one) => one(db, values)),
   ]);
+  return Object.fromEntries(Object.keys(select).map((name, index) => [name, results[index]])) as Rows;
+}
+
+export interface OverviewRequest {
+  now: number;
+  /** Of the agent that this Worker serves. */
+  agentDigest: string;
+  /** Null for every cluster. */
+  only: string[] | null;
+}
+
+/** In one consistent read. */
+export async function readOverviews(db: Db, request: OverviewRequest): Promise<StoredOverview[]> {
+  const rows = await readRows(db, { ...request, only: request.only && JSON.stringify(request.only) });
   const of = {
-    removals: byCluster(removals),
-    censuses: byCluster(counted),
-    certificates: byCluster(certificates),
-    lists: byCluster(lists),
-    reports: byCluster(reports),
-    conditions: byCluster(unhealthy),
-    blocks: byCluster(blocks),
-    runs: byCluster(runs),
-    rollouts: byCluster(latest),
-    steps: byCluster(steps),
-    pools: byCluster(pools),
-    integrations: byCluster(integrations.flat()),
+    removals: byCluster(rows.removals),
+    censuses: byCluster(rows.censuses),
+    certificates: byCluster(rows.certificates),
+    lists: byCluster(rows.lists),
+    states: byCluster(rows.states),
+    manifests: byCluster(rows.manifests),
+    conditions: byCluster(rows.conditions),
+    blocks: byCluster(rows.blocks),
+    runs: byCluster(rows.runs),
+    rollouts: byCluster(rows.rollouts),
+    steps: byCluster(rows.steps),
+    pools: byCluster(rows.pools),
+    accounts: byCluster(rows.accounts),
+    bindings: byCluster(rows.bindings),
+    webhooks: byCluster(rows.webhooks),
   };
-  return all.map(({ cluster, kinds }) => ({
-    cluster,
-    nodes: tallyNodes(kinds),
-    removals: of.removals(cluster.name),
-    certificates: of.certificates(cluster.name),
-    podBlocks: of.blocks(cluster.name),
-    capacity: undefined,
-    ...of.censuses(cluster.name)[0]?.counts,
-    countedAt: of.censuses(cluster.name)[0]?.takenAt ?? at,
-    apiservers: of.lists(cluster.name)[0],
-    report: of.reports(cluster.name)[0]?.report ?? null,
-    lastBackupAt: of.reports(cluster.name)[0]?.lastBackupAt ?? null,
-    isRestoring: of.reports(cluster.name)[0]?.restoreId != null,
-    conditions: of.conditions(cluster.name).map(({ subject }) => subject),
-    runs: of.runs(cluster.name),
-    integrations: of.integrations(cluster.name),
-    machinePools: of.pools(cluster.name),
-    rollout: of.rollouts(cluster.name).map(toRollout)[0],
-    rollouts: of.rollouts(cluster.name).map(toRollout),
-    rolloutSteps: of.steps(cluster.name),
-  }));
+  const overviews = rows.clusters.map(async ({ cluster, kinds, unapproved }): Promise<StoredOverview> => {
+    const { name } = cluster;
+    const { state } = readState(of.states(name)[0]?.state);
+    const [census] = of.censuses(name);
+    const bindings = of.bindings(name).map(toBinding);
+    const latestRollouts = of.rollouts(name).map(toRollout);
+    return {
+      cluster,
+      state,
+      nodes: tallyNodes(kinds),
+      unapproved,
+      removals: of.removals(name),
+      certificates: of.certificates(name),
+      podBlocks: of.blocks(name),
+      capacity: undefined,
+      ...census?.counts,
+      countedAt: census?.takenAt ?? request.now,
+      apiservers: of.lists(name)[0],
+      hasControlPlane: state.clusterInfo !== null || state.adoption !== null,
+      apiserverVersions: state.apiserverVersions,
+      report: state.report,
+      reportVoidedAt: state.reportVoidedAt,
+      lastBackupAt: state.backups.lastGoodAt,
+      lockedFor: state.lock?.operation ?? null,
+      isRestoring: state.restoreId !== null,
+      hasPendingChanges: await hasPendingChanges({ cluster, state }, namesIn(bindings)),
+      failingManifests: of.manifests(name),
+      conditions: new Map(of.conditions(name).map((condition) => [condition.subject, condition.state])),
+      runs: of.runs(name),
+      integrations: [
+        ...of.accounts(name),
+        ...bindings.map((one) => ({ ...one, isRefused: false })),
+        ...of.webhooks(name),
+      ],
+      machinePools: of.pools(name).map((pool) => ({ ...pool, ...tallyMachines(pool) })),
+      rollout: latestRollouts[0],
+      rollouts: latestRollouts,
+      rolloutSteps: of.steps(name),
+    };
+  });
+  return Promise.all(overviews);
 }

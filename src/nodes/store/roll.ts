@@ -5,7 +5,7 @@ import { nodes } from "../../db/schema.ts";
 import type { CloudRecord } from "../rules/cloud-record.ts";
 import type { Status } from "../rules/health.ts";
 import type { KeepReason } from "../rules/removal.ts";
-import { wholeRollOf, type Node } from "./nodes.ts";
+import { type Node, wholeRollOf } from "./nodes.ts";
 
 // The reconcilers' view of a whole cluster: no labels or addresses, so that tens of thousands of nodes fit in memory.
 const rollColumns = {
@@ -24,6 +24,7 @@ const rollColumns = {
   writtenOff: nodes.writtenOff,
   announcedStatus: nodes.announcedStatus,
   cloud: nodes.cloud,
+  cloudAnsweredAt: nodes.cloudAnsweredAt,
   keptBecause: nodes.keptBecause,
   cloudRevision: nodes.cloudRevision,
 };
@@ -91,16 +92,29 @@ export interface CloudChange {
   node: RollEntry;
   cloud: CloudRecord | null;
   keptBecause: KeepReason | null;
+  answeredAt: number | null;
+}
+
+/** For answers that changed nothing. No decision rests on it. */
+export function noteCloudAnswers(db: Db, answered: RollEntry[], at: number): Statement[] {
+  const ids = sql`(select value from ${rowsOf(answered.map(({ id }) => id))})`;
+  return [db.update(nodes).set({ cloudAnsweredAt: at }).where(inArray(nodes.id, ids))];
 }
 
 export function setCloudRecords(db: Db, changes: CloudChange[]): Statement[] {
+  const rows = changes.map(({ node, cloud, keptBecause, answeredAt }) => [node.id, cloud, keptBecause, answeredAt]);
   const seen = changes.map(({ node }) => node);
   return [
     requireUnchanged(db, "cloudRevision", seen),
     db
       .update(nodes)
-      .set({ cloud: sql`value ->> 1`, keptBecause: sql`value ->> 2`, cloudRevision: sql`cloud_revision + 1` })
-      .from(sql`${rowsOf(changes.map(({ node, cloud, keptBecause }) => [node.id, cloud, keptBecause]))} as change`)
+      .set({
+        cloud: sql`value ->> 1`,
+        keptBecause: sql`value ->> 2`,
+        cloudAnsweredAt: sql`coalesce(value ->> 3, cloud_answered_at)`,
+        cloudRevision: sql`cloud_revision + 1`,
+      })
+      .from(sql`${rowsOf(rows)} as change`)
       .where(sql`nodes.id = value ->> 0`),
   ];
 }

@@ -1,4 +1,4 @@
-import { and, asc, eq, gt, type SQL, sql } from "drizzle-orm";
+import { and, asc, eq, gt, type Placeholder, type SQL, sql } from "drizzle-orm";
 import { joinRequests } from "../../db/access-schema.ts";
 import { type Db, type PageRequest, requireThat, type Statement, unlessTaken } from "../../db/db.ts";
 
@@ -13,8 +13,8 @@ const named = ({ cluster, id }: Key): SQL | undefined =>
   and(eq(joinRequests.cluster, cluster), eq(joinRequests.id, id));
 
 /** Its machine still asks, with a token that has not been revoked. */
-function isStanding(now: number): SQL {
-  return sql`last_asked_at > ${now - LAPSES_MS}
+export function isStanding(now: number | Placeholder): SQL {
+  return sql`last_asked_at > ${now} - ${LAPSES_MS}
     and exists (select 1 from join_tokens where join_tokens.id = token_id and revoked_at is null)`;
 }
 

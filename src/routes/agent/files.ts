@@ -9,6 +9,7 @@ export { default as "backups/survivor.sh" } from "../../../agent/backups/survivo
 export { default as "backups/transfer.sh" } from "../../../agent/backups/transfer.sh";
 export { default as "daemon/apiservers.sh" } from "../../../agent/daemon/apiservers.sh";
 export { default as "daemon/commands.sh" } from "../../../agent/daemon/commands.sh";
+export { default as "daemon/doctor.sh" } from "../../../agent/daemon/doctor.sh";
 export { default as "daemon/doorbell.sh" } from "../../../agent/daemon/doorbell.sh";
 export { default as "daemon/floating.sh" } from "../../../agent/daemon/floating.sh";
 export { default as "daemon/heartbeat.sh" } from "../../../agent/daemon/heartbeat.sh";

@@ -1,6 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { secureHeaders } from "hono/secure-headers";
-import { gridQuery, historyQuery, nodePageQuery } from "../../api/dashboard.ts";
+import { gridQuery, historyQuery, nodePageQuery, searchQuery } from "../../api/dashboard.ts";
 import { clusterParams, nodeParams } from "../../api/fields.ts";
 import { problemShape } from "../../api/problem.ts";
 import { assets } from "../../dashboard/assets/index.ts";
@@ -8,11 +8,15 @@ import { ClusterPage } from "../../dashboard/cluster-page.tsx";
 import { ClustersPage } from "../../dashboard/clusters-page.tsx";
 import { EventsPage } from "../../dashboard/events-page.tsx";
 import { NodePage } from "../../dashboard/node-page.tsx";
+import { paths } from "../../dashboard/paths.ts";
 import { ProblemPage } from "../../dashboard/plain-pages.tsx";
+import { SearchPage } from "../../dashboard/search-page.tsx";
 import { Problem, quote } from "../../lib/problem.ts";
-import { readClusterView, readHistory, readNodeView, readSummaries } from "../../monitoring/views.ts";
+import { readSummaries, readSummary } from "../../monitoring/health.ts";
+import { readClusterView, readHistory, readNodeView, readSearchView } from "../../monitoring/views.ts";
 import { withCluster } from "../guards.ts";
 import { createRouter } from "../router.ts";
+import { yardstickOf } from "./health.ts";
 import { SESSION_COOKIE } from "./session.ts";
 import { htmlReply, signedIn, signInPage, signInRoutes } from "./sign-in.ts";
 
@@ -68,10 +72,24 @@ dashboardRoutes
   .openapi(createRoute({ ...page, path: "/dashboard", summary: "Every cluster", middleware: [signedIn] }), async (c) =>
     c.html(
       ClustersPage({
-        summaries: await readSummaries(c.var.services.db, c.var.reconcilers.names, Date.now(), c.var.operator.clusters),
+        summaries: await readSummaries(c.var.services.db, await yardstickOf(c), c.var.operator.clusters),
         now: Date.now(),
       }),
     ),
+  )
+  .openapi(
+    createRoute({
+      ...page,
+      path: "/dashboard/search",
+      summary: "Nodes of every cluster, live or removed",
+      middleware: [signedIn],
+      request: { query: searchQuery },
+    }),
+    async (c) => {
+      const now = Date.now();
+      const view = await readSearchView(c.var.services.db, c.var.operator.clusters, c.req.valid("query").q ?? "", now);
+      return c.html(SearchPage({ view, now }));
+    },
   )
   .openapi(
     createRoute({
@@ -82,16 +100,9 @@ dashboardRoutes
       request: { params: clusterParams, query: gridQuery },
     }),
     async (c) => {
-      const now = Date.now();
-      const { services, reconcilers } = c.var;
-      const view = await readClusterView(
-        services.db,
-        reconcilers.names,
-        c.req.valid("param").cluster,
-        c.req.valid("query"),
-        now,
-      );
-      return c.html(ClusterPage({ view, now }));
+      const { db } = c.var.services;
+      const summary = await readSummary(db, await yardstickOf(c), c.req.valid("param").cluster);
+      return c.html(ClusterPage({ view: await readClusterView(db, summary, c.req.valid("query")), now: summary.now }));
     },
   )
   .openapi(
@@ -139,3 +150,9 @@ dashboardRoutes
     },
   )
   .route("/", signInRoutes);
+
+for (const path of ["/", `${paths.home}/`]) {
+  const responses = { 302: { description: "To the dashboard" } };
+  const route = createRoute({ ...page, path, summary: "Where a browser may be sent", security: [], responses });
+  dashboardRoutes.openapi(route, (c) => c.redirect(paths.home));
+}

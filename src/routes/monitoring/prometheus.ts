@@ -2,11 +2,12 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { clusterParams } from "../../api/fields.ts";
 import { targetQuery, targetsShape } from "../../api/prometheus.ts";
 import { VERSION } from "../../lib/version.ts";
+import { readSummaries } from "../../monitoring/health.ts";
 import { renderMetrics } from "../../monitoring/rules/metrics.ts";
-import { readOverviews } from "../../monitoring/store/overview.ts";
 import { listTargets } from "../../monitoring/targets.ts";
 import { adminOnly, withCluster } from "../guards.ts";
 import { createRouter, jsonReply, problems } from "../router.ts";
+import { yardstickOf } from "./health.ts";
 
 export const prometheusRoutes = createRouter()
   .openapi(
@@ -21,9 +22,8 @@ export const prometheusRoutes = createRouter()
       },
     }),
     async (c) => {
-      const now = Date.now();
-      const overviews = await readOverviews(c.var.services.db, now, c.var.operator.clusters);
-      const text = renderMetrics(overviews, c.var.reconcilers.names, VERSION, now);
+      const summaries = await readSummaries(c.var.services.db, await yardstickOf(c), c.var.operator.clusters);
+      const text = renderMetrics(summaries, VERSION);
       return c.text(text, 200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" });
     },
   )

@@ -22,21 +22,27 @@ function cookieOptions(c: Context<AppEnv>): CookieOptions {
   return new URL(c.req.url).protocol === "https:" ? { ...options, secure: true, prefix: "host" } : options;
 }
 
+/** Cookies do not keep to a port, so two local servers would sign each other out. */
+function cookieName(c: Context<AppEnv>): string {
+  const { port } = new URL(c.req.url);
+  return port ? `${SESSION_COOKIE}_${port}` : SESSION_COOKIE;
+}
+
 export async function startSession(c: Context<AppEnv>, { tokenId }: Operator, token: string): Promise<void> {
   const expiresAt = String(Date.now() + SESSION_SECONDS * 1000);
   const signature = await sign(c.var.services.keyring.current, claim(expiresAt, tokenId ?? token));
   const cookie = [expiresAt, signature, tokenId ?? []].flat().join(".");
-  setCookie(c, SESSION_COOKIE, cookie, { ...cookieOptions(c), maxAge: SESSION_SECONDS });
+  setCookie(c, cookieName(c), cookie, { ...cookieOptions(c), maxAge: SESSION_SECONDS });
 }
 
 export function endSession(c: Context<AppEnv>): void {
-  deleteCookie(c, SESSION_COOKIE, cookieOptions(c));
+  deleteCookie(c, cookieName(c), cookieOptions(c));
 }
 
 /** A named token is read for each page, so its sessions end with it. */
 export async function findSession(c: Context<AppEnv>): Promise<Operator | undefined> {
   const { db, keyring } = c.var.services;
-  const cookie = getCookie(c, SESSION_COOKIE, cookieOptions(c).prefix) ?? "";
+  const cookie = getCookie(c, cookieName(c), cookieOptions(c).prefix) ?? "";
   const [, expiresAt, signature, tokenId] = /^(\d{1,15})\.([0-9a-f]{64})(?:\.([0-9a-f]{12}))?$/.exec(cookie) ?? [];
   if (!expiresAt || !signature || Date.now() >= Number(expiresAt)) return undefined;
   const isSignedFor = (subject: string): Promise<boolean> =>

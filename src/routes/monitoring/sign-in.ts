@@ -38,7 +38,9 @@ const fromOwnPage = createMiddleware<AppEnv>(async (c, next) => {
 /** Never anywhere but the dashboard. */
 function landing(c: Context<AppEnv>): string {
   const next = c.req.query("next");
-  return next && /^\/dashboard\/clusters\/[\w./?&=%+*~-]+$/.test(next) && !/\/(\.|%2e)/i.test(next) ? next : paths.home;
+  return next && /^\/dashboard\/(clusters\/|search\?)[\w./?&=%+*~-]+$/.test(next) && !/\/(\.|%2e)/i.test(next)
+    ? next
+    : paths.home;
 }
 
 export function signInPage(c: Context<AppEnv>, refusal?: string): ReturnType<typeof SignInPage> {

@@ -19,9 +19,9 @@ export async function createCluster(name, settings = {}) {
   return {
     ...cluster,
     page: `${server.url}/dashboard/clusters/${name}`,
-    async boot(nodeName, { role = "worker", ...fields } = {}) {
+    async boot(nodeName, { role = "worker", token, ...fields } = {}) {
       const registerRequest = { name: nodeName, nonce: randomUUID(), addresses: ["127.0.0.1"], ...fields };
-      const { credential } = await post("/v1/register", await cluster.token(role), registerRequest);
+      const { credential } = await post("/v1/register", token ?? (await cluster.token(role)), registerRequest);
       await post("/v1/heartbeat", credential, { ready: true, apiserverReady: role === "control-plane" });
       return (path, body) => post(path, credential, body);
     },

@@ -78,7 +78,7 @@ describe("the rollcall command", () => {
       `create webhook chat --to ${receiver.url}`,
       "create token --role worker",
       ...["create admin-token bob --access read", "get admin-tokens", `delete admin-token ${adminToken.id} --yes`],
-      ...["whoami", "get audit", "approve node w9 --yes"],
+      ...["doctor", "whoami", "get audit", "approve node w9 --yes"],
       ...["test webhook chat", "reconcile", "label node w1 a=b", "retire node w1 --cancel", "describe cluster", "diff"],
       ...[
         "clusters",
@@ -113,7 +113,8 @@ describe("the rollcall command", () => {
 
     for (const [line, stdin] of tour.map((stop) => [stop].flat())) {
       const { code, stderr } = await run(line, stdin);
-      expect(code, `${line}: ${stderr}`).toBe(0);
+      // The doctor has cause for complaint here.
+      expect(line === "doctor" ? stderr : code, `${line}: ${stderr}`).toBeFalsy();
     }
     refusals.length = 0;
     isRefusing = true;

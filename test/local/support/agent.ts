@@ -34,7 +34,7 @@ export function machine(settings) {
     dir,
     read: (file) => (existsSync(join(dir, file)) ? readFileSync(join(dir, file), "utf8") : undefined),
     start: (more, script = agentScript) => launchForTest(["dash"], { stdin: script, env: envWith(more) }),
-    run: (command, more) => runToEnd(["dash", "-s", command], { stdin: agentScript, env: envWith(more) }),
+    run: (command, more) => runToEnd(["dash", "-s", ...command.split(" ")], { stdin: agentScript, env: envWith(more) }),
   };
 }
 
@@ -59,7 +59,8 @@ export async function faultyLink() {
   const link = {
     requests: [],
     answer: (_path) => undefined,
-    count: (path) => link.requests.filter((request) => request.path.split("?")[0].endsWith(path)).length,
+    count: (path) => link.requests.filter((request) => request.path.endsWith(path)).length,
+    countDoorbells: () => link.requests.filter((request) => request.path.includes("/doorbell?")).length,
   };
   const proxy = createServer(async (request, response) => {
     const body = await text(request);

@@ -37,7 +37,7 @@ export function newUser(source) {
   const argv = (script) => ["sh", "-ec", `mkdir -p "$0"; cd "$0"\n${script}`, folder];
   return {
     folder,
-    run: (script) => succeed(argv(script), { env }),
+    run: (script, more) => succeed(argv(script), { env: { ...env, ...more } }),
     start: (script) => launchForTest(argv(script), { env }),
   };
 }

@@ -26,7 +26,7 @@ const compiled = new Map<string, string>();
 const read = (file: string): string => readFileSync(new URL(file, ROOT), "utf8");
 
 function compile(file: string, source: string): string {
-  const loader = file.endsWith(".ts") ? "ts" : file.endsWith(".tsx") ? "tsx" : "text";
+  const loader = (["ts", "tsx", "json"] as const).find((extension) => file.endsWith(`.${extension}`)) ?? "text";
   const options = { loader, format: "esm", jsx: "automatic", jsxImportSource: "hono/jsx" } as const;
   const code = compiled.get(source) ?? transformSync(source, options).code;
   compiled.set(source, code);

@@ -6,11 +6,20 @@ const under = (prefix, words) => words.split(/\s+/).map((word) => `${prefix}/${w
 
 export const routesFor = {
   anyone: [
-    ...each("GET", "/healthz", "/agent", "/openapi.json", "/dashboard/assets/:file", "/dashboard/sign-in"),
+    ...each(
+      "GET",
+      "/",
+      "/dashboard/",
+      "/healthz",
+      "/agent",
+      "/openapi.json",
+      "/dashboard/assets/:file",
+      "/dashboard/sign-in",
+    ),
     "POST /dashboard/sign-out",
   ],
   "a token in its form": ["POST /dashboard/sign-in"],
-  "a session": ["GET /dashboard"],
+  "a session": ["GET /dashboard", "GET /dashboard/search"],
   "a session for the cluster": [
     "GET /dashboard/clusters/:cluster",
     ...each("GET", ...under("/dashboard/clusters/:cluster", "events nodes/:name")),
@@ -30,7 +39,7 @@ export const routesFor = {
     `GET ${C}/doorbell`,
   ],
   "all of the cluster": [`GET ${C}/apiservers`],
-  readers: each("GET", "/metrics", ...under("/v1", "clusters admin-tokens whoami audit")),
+  readers: each("GET", "/metrics", ...under("/v1", "clusters admin-tokens whoami audit health")),
   admins: ["POST /v1/admin-tokens", "DELETE /v1/admin-tokens/:id"],
   "readers of the cluster": each(
     "GET",
@@ -38,7 +47,7 @@ export const routesFor = {
     "/http_sd/:cluster",
     ...under(
       C,
-      `tasks tokens join-requests nodes nodes/:name certificates manifests configuration/plan rollouts rollouts/:id
+      `health tasks tokens join-requests nodes nodes/:name certificates manifests configuration/plan rollouts rollouts/:id
       upgrades upgrades/:id backup-policy backups backups/:id restores restores/:id providers providers/:name
       machine-pools machine-pools/:name reserved-ip pools pools/:name dns events webhooks webhooks/:name`,
     ),
@@ -50,7 +59,10 @@ export const routesFor = {
     `PUT ${C}/nodes/:name/role`,
     ...each(
       "POST",
-      ...under(C, "diff reconcile check tokens nodes adopt rollouts upgrades backups backup-key restores kubeconfigs"),
+      ...under(
+        C,
+        "diff reconcile probe check tokens nodes adopt rollouts upgrades backups backup-key restores kubeconfigs",
+      ),
       ...under(C, "restores/:id/abort machines/:name/replace destroy webhooks/:name/test"),
       ...under(`${C}/nodes/:name`, "approve reclaim retire cordon drain uncordon"),
       ...under(`${C}/rollouts/:id`, "pause resume abort"),

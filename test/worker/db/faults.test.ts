@@ -1,9 +1,9 @@
-import { Crowd } from "../../../src/nodes/group-commit/crowd.ts";
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import { faultOf } from "../../../src/db/faults.ts";
 import { limits } from "../../../src/lib/limits.ts";
+import { Crowd } from "../../../src/nodes/group-commit/crowd.ts";
 import { admin, advance, call, expectProblem, ok } from "../support/api.ts";
 import { createCluster } from "../support/cluster.ts";
 import { meteredDatabase } from "../support/meter.ts";

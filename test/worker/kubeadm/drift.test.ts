@@ -126,7 +126,11 @@ describe("the install line on a machine that is on the roll", () => {
   it("can learn what its token is for, at no cost to the token", async () => {
     const cluster = await keptCluster(["cp1"]);
     const { token: bearer, id } = await cluster.token("worker", { maxUses: 1 });
-    expect(await ok(call("GET", "/v1/register", { bearer }))).toEqual({ cluster: "prod", role: "worker" });
+    expect(await ok(call("GET", "/v1/register", { bearer }))).toEqual({
+      cluster: "prod",
+      role: "worker",
+      bootstrap: "kubeadm",
+    });
     await ok(cluster.register("w1", { token: bearer }));
     await ok(admin("DELETE", `${cluster.path}/tokens/${id}`));
     await expectProblem(call("GET", "/v1/register", { bearer }), 401, "token_revoked");

@@ -53,7 +53,10 @@ describe("a live node's object", () => {
     await cluster.run(70);
     const task = await reportTask(steward);
     const { usage, bindings } = meteredDatabase();
-    const nodes = [...cluster.world.objects.values()].map(({ machine, ...object }) => object);
+    const nodes = [...cluster.world.objects.values()].map(({ machine, ...object }) => ({
+      ...object,
+      renewTime: new Date().toISOString(),
+    }));
     const page = { after: "", through: null, clusterTime: Date.now(), nodes };
     await ok(steward.post(`/v1/tasks/${task.id}/nodes`, page, { bindings }));
     expect(usage.rowsWritten).toBe(0);

@@ -4,11 +4,10 @@ import { clusterOn, passes } from "../support/clouds.ts";
 import { createCluster, elapse, SILENCE } from "../support/cluster.ts";
 import { pretendCluster } from "../support/kubeadm.ts";
 import { meteredDatabase } from "../support/meter.ts";
-import { browse, insertUpgrade, insertWorkers } from "./support.ts";
+import { browse, insertUpgrade, insertWorkers, tilesOn } from "./support.ts";
 
 const PROD = "/dashboard/clusters/prod";
 
-const tilesOn = ({ text }) => [...text.matchAll(/class="tile [^>]*><strong>([^<]+)/g)].map(([, name]) => name);
 const linkTo = ({ text }, label) => new RegExp(`href="([^"#]+)[^>]*>${label}<`).exec(text)[1].replaceAll("&amp;", "&");
 
 describe("the dashboard", () => {
@@ -74,7 +73,7 @@ describe("the dashboard", () => {
     expect(tilesOn(first).slice(0, 2)).toEqual(["n999", "n1"]);
     expect(first.words).toMatch(/Ready 4,999 Unknown 1 .*Page 1 of 42 · 5,000 nodes.*11,384 of 16,384 free/);
     expect(first.text.length).toBeLessThan(50_000);
-    expect(usage).toMatchObject({ queries: 4, rowsWritten: 0 });
+    expect(usage).toMatchObject({ queries: 5, rowsWritten: 0 });
     expect(new Set([...tilesOn(first), ...tilesOn(await visit(linkTo(first, "Next")))]).size).toBe(240);
     expect(tilesOn(await visit(`${PROD}?page=42`))).toHaveLength(80);
   });
@@ -88,7 +87,7 @@ describe("the dashboard", () => {
     const page = await visit(PROD);
     expect(page.words).toContain(`3 published cp1 https://${first.address}:6443`);
     expect(page.words).toMatch(/Has quorum.*3 of 3 voters healthy, with 1 to spare/);
-    expect(page.words).toMatch(/The upgrade has failed.*rollcall upgrade resume -c prod/);
+    expect(page.words).toMatch(/The upgrade has failed.*rollcall rollout status -c prod/);
     expect(page.words).toMatch(/v1.33.5 to v1.34.3 2 of 4 steps.* w3 failed: drain &lt;b&gt;a budget/);
 
     second.dead = true;
@@ -111,9 +110,9 @@ describe("the dashboard", () => {
     await elapse(SILENCE, [nodes[1]]);
     expect(await words()).toMatch(/n1 Unknown .*silence never removes a node/);
     await fireCrons();
-    expect(await words()).toMatch(/AwaitingSecondLookup Its machine is missing.*Its cloud says absent/);
+    expect(await words()).toMatch(/AwaitingSecondLookup Its machine is missing.*Its cloud Said absent/);
     await passes(1, 125, [nodes[1]]);
-    const removed = /n1 Removed Why was it removed\? Absent It is silent, and two lookups/;
+    const removed = /n1 Removed .*Why was it removed\? Absent It is silent, and two lookups/;
     expect(await words()).toMatch(removed);
     expect(await words()).toMatch(/NodeRemoved.*cloudAnswer absent.*NodeSilent.*NodeKept.*NodeReady.*NodeRegistered/);
     expect(await words()).not.toContain("n2");

@@ -83,3 +83,5 @@ export async function browse(token = READ_TOKEN) {
   };
   return Object.assign(visit, { cookie });
 }
+
+export const tilesOn = ({ text }) => [...text.matchAll(/class="tile [^>]*><strong>([^<]+)/g)].map(([, name]) => name);

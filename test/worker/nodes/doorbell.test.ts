@@ -13,12 +13,21 @@ beforeEach(async () => {
   advance(1);
 });
 
-const pathFor = async (version) => `${cluster.path}/doorbell?apiserversVersion=${version ?? (await cluster.apiservers()).version}`;
-const listeners = () => runInDurableObject(env.DOORBELLS.getByName("prod"), (_, state) => state.getWebSockets().filter(({ readyState }) => readyState === WebSocket.OPEN).map((socket) => state.getTags(socket)[0]));
+const pathFor = async (version) =>
+  `${cluster.path}/doorbell?apiserversVersion=${version ?? (await cluster.apiservers()).version}`;
+const listeners = () =>
+  runInDurableObject(env.DOORBELLS.getByName("prod"), (_, state) =>
+    state
+      .getWebSockets()
+      .filter(({ readyState }) => readyState === WebSocket.OPEN)
+      .map((socket) => state.getTags(socket)[0]),
+  );
 
 /** Resolves once the request is held. `news` is what it ends with. */
 async function hold({ credential }, headers) {
-  const request = new Request(`https://rollcall.test${await pathFor()}`, { headers: { authorization: `Bearer ${credential}`, ...headers } });
+  const request = new Request(`https://rollcall.test${await pathFor()}`, {
+    headers: { authorization: `Bearer ${credential}`, ...headers },
+  });
   const response = await worker.fetch(request, env, createExecutionContext());
   expect(response.status).toBe(200);
   const text = response.text();
@@ -51,7 +60,11 @@ describe("a held request", () => {
 
   it("ends for the steward when there is work for it", async () => {
     const held = await hold(cp1);
-    await ok(admin("PUT", `${cluster.path}/manifests/m`, undefined, { raw: "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}" }));
+    await ok(
+      admin("PUT", `${cluster.path}/manifests/m`, undefined, {
+        raw: "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}",
+      }),
+    );
     await fireCrons();
     expect(await held.news).toBe(true);
   });

@@ -1,10 +1,10 @@
-import { Crowd } from "../../../src/nodes/group-commit/crowd.ts";
 import { listDurableObjectIds, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { openDb } from "../../../src/db/db.ts";
 import { Batcher } from "../../../src/lib/batcher.ts";
 import { limits } from "../../../src/lib/limits.ts";
+import { Crowd } from "../../../src/nodes/group-commit/crowd.ts";
 import { recordHeartbeats } from "../../../src/nodes/store/heartbeats.ts";
 import { admin, advance, call, expectProblem, ok, query } from "../support/api.ts";
 import { createCluster } from "../support/cluster.ts";

@@ -31,7 +31,9 @@ describe("the long interval", () => {
     await cluster.run(600);
     expect(await statusOf("w1")).toBe("Ready");
     expect(await cluster.node("w1")).toMatchObject({ heartbeatSeconds: 600, lease: "watched" });
-    expect(await query("select heartbeat_seconds, lease from node_status where name = 'w1'")).toEqual([{ heartbeat_seconds: 600, lease: "watched" }]);
+    expect(await query("select heartbeat_seconds, lease from node_status where name = 'w1'")).toEqual([
+      { heartbeat_seconds: 600, lease: "watched" },
+    ]);
   });
 
   it("holds for one heartbeat, and goes to no released agent, unready worker or control-plane node", async () => {
@@ -60,17 +62,22 @@ describe("the long interval", () => {
     expect(await intervalOf(w2)).toBe(30);
   });
 
-  it.each([-60_000, 60_000])("is not told to a worker whose clock is off by %i ms, which is never called silent for it", async (skew) => {
-    const { cluster, w1, statusOf } = await restingCluster();
-    w1.skew = skew;
-    await cluster.run(200);
-    expect(await statusOf("w1")).toBe("Ready");
-    expect(await intervalOf(w1)).toBe(30);
-  });
+  it.each([-60_000, 60_000])(
+    "is not told to a worker whose clock is off by %i ms, which is never called silent for it",
+    async (skew) => {
+      const { cluster, w1, statusOf } = await restingCluster();
+      w1.skew = skew;
+      await cluster.run(200);
+      expect(await statusOf("w1")).toBe("Ready");
+      expect(await intervalOf(w1)).toBe(30);
+    },
+  );
 
   it("ends for a node that its cloud calls gone, so that it is seen to outlive that", async () => {
     const cloud = standInCloud("aws");
-    const { cluster, w1 } = await restingCluster(["cp1", "w1"], {}, (name) => ({ providerID: cloud.add(name === "w1" ? 2 : 1) }));
+    const { cluster, w1 } = await restingCluster(["cp1", "w1"], {}, (name) => ({
+      providerID: cloud.add(name === "w1" ? 2 : 1),
+    }));
     await ok(admin("PUT", `${cluster.path}/providers/cloud`, cloud.account()));
     cloud.machines.set([...cloud.machines.keys()][1], "terminated");
     await cluster.reconcile();
@@ -79,16 +86,21 @@ describe("the long interval", () => {
 });
 
 describe("a worker with the long interval", () => {
-  it.each([0, 10, 20, 30, 40, 50])("that dies %i s into the minute is silent within 120 s, and no sooner than any other", async (phase) => {
-    const { cluster, w1, secondsUntilSilent } = await restingCluster();
-    await cluster.run(120 + phase);
-    w1.dead = true;
-    const seconds = await secondsUntilSilent("w1");
-    expect(seconds).toBeGreaterThan(90);
-    expect(seconds).toBeLessThanOrEqual(120);
-    await fireCrons();
-    expect((await cluster.events("NodeSilent")).map(({ node, evidence }) => [node, evidence.lease])).toEqual([["w1", "lapsed"]]);
-  });
+  it.each([0, 10, 20, 30, 40, 50])(
+    "that dies %i s into the minute is silent within 120 s, and no sooner than any other",
+    async (phase) => {
+      const { cluster, w1, secondsUntilSilent } = await restingCluster();
+      await cluster.run(120 + phase);
+      w1.dead = true;
+      const seconds = await secondsUntilSilent("w1");
+      expect(seconds).toBeGreaterThan(90);
+      expect(seconds).toBeLessThanOrEqual(120);
+      await fireCrons();
+      expect((await cluster.events("NodeSilent")).map(({ node, evidence }) => [node, evidence.lease])).toEqual([
+        ["w1", "lapsed"],
+      ]);
+    },
+  );
 
   it("falls silent when its cloud's controller has deleted its Node object", async () => {
     const { cluster, w1, secondsUntilSilent } = await restingCluster();
@@ -109,7 +121,10 @@ describe("a worker with the long interval", () => {
 
   it.each([
     ["the steward is lost", ({ cp1 }) => Object.assign(cp1, { cutOff: true })],
-    ["the apiserver takes no renewals", ({ cp1, w2 }) => [cp1, w2].map((machine) => Object.assign(machine, { isStalled: true }))],
+    [
+      "the apiserver takes no renewals",
+      ({ cp1, w2 }) => [cp1, w2].map((machine) => Object.assign(machine, { isStalled: true })),
+    ],
   ])("is not called silent on its Lease when %s, and is told the short interval when it calls", async (_, lose) => {
     const resting = await restingCluster();
     lose(resting);

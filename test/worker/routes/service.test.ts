@@ -36,7 +36,9 @@ describe("the Worker", () => {
     const cluster = await createCluster();
     const node = await cluster.boot("cp1", { role: "control-plane" });
     const before = await dumpDatabase();
-    const routes = app.routes.filter(({ path }) => path.startsWith("/v1/clusters") && !/\/(apiservers|doorbell)$/.test(path));
+    const routes = app.routes.filter(
+      ({ path }) => path.startsWith("/v1/clusters") && !/\/(apiservers|doorbell)$/.test(path),
+    );
     for (const route of new Set(routes.map(({ method, path }) => `${method} ${path}`))) {
       const [method, path] = route.replace(":cluster", "prod").replace(/:\w+/, "cp1").split(" ");
       await expectProblem(call(method, path), 401, "missing_token");

@@ -9,7 +9,8 @@ import { meteredDatabase } from "./meter.ts";
 
 // Rows by the thousand, written straight into the database.
 
-export const series = (count) => `with recursive series(n) as (select 1 union all select n + 1 from series where n < ${count})`;
+export const series = (count) =>
+  `with recursive series(n) as (select 1 union all select n + 1 from series where n < ${count})`;
 
 /** What D1 would bill for one request. */
 export async function costOf(method, path, options) {
@@ -44,7 +45,9 @@ export async function insertJoined(cluster, cloud, count) {
   );
   const keyring = await openKeyring(env.ROLLCALL_SECRET, undefined);
   const workers = [];
-  for (const { id, name, pod_cidrs } of await query("select id, name, pod_cidrs from nodes where name like 'node-%' order by 2")) {
+  for (const { id, name, pod_cidrs } of await query(
+    "select id, name, pod_cidrs from nodes where name like 'node-%' order by 2",
+  )) {
     const machine = { id, name, credential: await nodeCredential(keyring, id) };
     const object = { name, uid: id, ready: true, labels: {}, podCidrs: JSON.parse(pod_cidrs), leaseSeconds: 40 };
     cluster.world.objects.set(name, { ...object, renewTime: new Date().toISOString(), machine });

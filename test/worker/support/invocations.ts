@@ -1,7 +1,7 @@
 import { env } from "cloudflare:workers";
+import { vi } from "vitest";
 import { runCron } from "../../../src/cron/index.ts";
 import { openServices } from "../../../src/db/services.ts";
-import { vi } from "vitest";
 import worker from "../../../src/index.ts";
 import { meteredDatabase } from "./meter.ts";
 import { network } from "./network.ts";
@@ -34,10 +34,15 @@ export function meterInvocations() {
       },
     });
     const run = (cluster, trigger) => {
-      turn = turn.then(() => metered("pass", async (own) => runCron(await openServices({ ...env, ...own }), trigger, cluster)));
+      turn = turn.then(() =>
+        metered("pass", async (own) => runCron(await openServices({ ...env, ...own }), trigger, cluster)),
+      );
       return turn;
     };
-    const objects = { DOORBELLS: counted((name) => env.DOORBELLS.getByName(name)), RECONCILERS: counted(() => ({ run })) };
+    const objects = {
+      DOORBELLS: counted((name) => env.DOORBELLS.getByName(name)),
+      RECONCILERS: counted(() => ({ run })),
+    };
     subrequests = 0;
     const result = await invoke({ ...bindings, ...objects });
     invocations.push({ what, ...usage, statements: statements(), subrequests, objectCalls });
@@ -48,7 +53,9 @@ export function meterInvocations() {
   for (const kind of ["fetch", "scheduled"]) {
     const handle = worker[kind];
     vi.spyOn(worker, kind).mockImplementation((event, given, context) =>
-      metered(kind === "fetch" ? new URL(event.url).pathname : "cron", (own) => handle(event, { ...given, ...own }, context)),
+      metered(kind === "fetch" ? new URL(event.url).pathname : "cron", (own) =>
+        handle(event, { ...given, ...own }, context),
+      ),
     );
   }
   return {

@@ -93,7 +93,8 @@ export async function pretendCluster(settings = {}) {
       for (let left = seconds; left > 0; left -= 10) {
         advance(Math.min(left, 10));
         for (const object of world.objects.values()) {
-          if (!object.machine.dead && !object.machine.isStalled) object.renewTime = new Date(Date.now() + (object.machine.skew ?? 0)).toISOString();
+          if (!object.machine.dead && !object.machine.isStalled)
+            object.renewTime = new Date(Date.now() + (object.machine.skew ?? 0)).toISOString();
         }
         for (const machine of machines) if (!machine.dead && !machine.cutOff) await beat(machine);
       }

@@ -14,7 +14,10 @@ const DASHBOARD_SECONDS = 30;
 const DOORBELLS_A_DAY = 86_400 / (limits.doorbellSeconds * 0.95);
 
 function heartbeatOf() {
-  const life = { issuedAt: new Date(Date.now() - DAY_MS).toISOString(), expiresAt: new Date(Date.now() + 364 * DAY_MS).toISOString() };
+  const life = {
+    issuedAt: new Date(Date.now() - DAY_MS).toISOString(),
+    expiresAt: new Date(Date.now() + 364 * DAY_MS).toISOString(),
+  };
   const certificates = [{ name: "kubelet-client", kind: "kubelet", ...life }];
   return { ready: true, member: true, leaseFresh: true, verbs: ["reset"], nodeInfo: { certificates } };
 }
@@ -42,7 +45,8 @@ export async function steadyCluster(nodes) {
         worker.told = await ok(call("POST", "/v1/heartbeat", { bearer: worker.credential, body }));
         worker.dueAt = seconds + worker.told.heartbeatSeconds;
       }
-      if (seconds % DASHBOARD_SECONDS === 0) await ok(call("GET", `/dashboard/clusters/${cluster.name}`, { headers: session }));
+      if (seconds % DASHBOARD_SECONDS === 0)
+        await ok(call("GET", `/dashboard/clusters/${cluster.name}`, { headers: session }));
       if (seconds % 60 !== 50) continue;
       await fireCrons();
       await ok(admin("GET", "/metrics"));
@@ -58,7 +62,9 @@ export async function steadyCluster(nodes) {
 export async function dayOf({ during }, { cluster, workers, runMinutes }) {
   const repeated = (invocations, times) => invocations.map((invocation) => ({ ...invocation, times }));
   const tenMinutes = await during(() => runMinutes(10));
-  const doorbell = await during(() => ok(call("GET", `${cluster.path}/doorbell?apiserversVersion=0`, { bearer: workers[0].credential })));
+  const doorbell = await during(() =>
+    ok(call("GET", `${cluster.path}/doorbell?apiserversVersion=0`, { bearer: workers[0].credential })),
+  );
   const survey = await during(() => cluster.reconcile());
   const backup = await during(async () => {
     await ok(admin("POST", `${cluster.path}/backups`));
@@ -67,9 +73,15 @@ export async function dayOf({ during }, { cluster, workers, runMinutes }) {
   const isDashboard = ({ what }) => what.startsWith("/dashboard");
   return {
     cluster: [
-      ...repeated(tenMinutes.filter((invocation) => !isDashboard(invocation)), 144),
+      ...repeated(
+        tenMinutes.filter((invocation) => !isDashboard(invocation)),
+        144,
+      ),
       // The object is called again as the socket closes.
-      ...repeated(doorbell.map((one) => ({ ...one, objectCalls: 2 * one.objectCalls })), DOORBELLS_A_DAY * (workers.length + 3)),
+      ...repeated(
+        doorbell.map((one) => ({ ...one, objectCalls: 2 * one.objectCalls })),
+        DOORBELLS_A_DAY * (workers.length + 3),
+      ),
       ...repeated(survey, 1440 / 50),
       ...repeated(backup, 24),
     ],
@@ -84,7 +96,9 @@ export function usageOf(invocations) {
     requests: total(({ what }) => Number(what !== "pass")),
     objectRequests: total(({ objectCalls }) => objectCalls),
     objectQueries: total(({ what, queries }) => (what === "pass" ? queries : 0)),
-    objectSubrequests: total(({ what, subrequests }) => (what === "pass" || what.endsWith("/reconcile") ? subrequests : 0)),
+    objectSubrequests: total(({ what, subrequests }) =>
+      what === "pass" || what.endsWith("/reconcile") ? subrequests : 0,
+    ),
     rowsWritten: total(({ rowsWritten }) => rowsWritten),
     rowsRead: total(({ rowsRead }) => rowsRead),
   };

@@ -82,7 +82,12 @@ describe("an idle agent", () => {
     await agent.stop();
 
     const beats = link.count("/heartbeat");
-    expect([link.count("/register"), link.count("/apiservers"), link.count("/doorbell"), link.requests.length]).toEqual([1, 1, 1, beats + 3]);
+    expect([link.count("/register"), link.count("/apiservers"), link.countDoorbells(), link.requests.length]).toEqual([
+      1,
+      1,
+      1,
+      beats + 3,
+    ]);
     // Every beat but the last was followed by a nap.
     await naps(beats - 1);
   });

@@ -3,7 +3,8 @@ import { callAgent } from "../../support/agent.ts";
 import { scratchFolder } from "../../support/process.ts";
 
 describe("a worker's own Lease", () => {
-  const leaseOf = (ageSeconds) => JSON.stringify({ spec: { renewTime: new Date(Date.UTC(2030, 0, 1) - ageSeconds * 1000).toISOString() } });
+  const leaseOf = (ageSeconds) =>
+    JSON.stringify({ spec: { renewTime: new Date(Date.UTC(2030, 0, 1) - ageSeconds * 1000).toISOString() } });
 
   it.each([
     ["renewed a moment ago", leaseOf(0), "true"],
@@ -56,11 +57,11 @@ it("a node that has long waited to join asks again when its outlook changes, and
 
 it("the steward labels nodes that want the same labels in one call, and the others all the same when it fails", async () => {
   const script = `WORK=$1 TASK=1 TASKS_TEXT='task.1.nodes=a;x=1,y-;; b;z=2;; c;x=1,y-;; d;;;'
-    as_admin() { echo "$*"; false; }
+    as_admin() { echo "$(cut -d'"' -f14 "$4" | xargs): $(shift 5; echo "$*")"; false; }
     task_sync_nodes || echo failed`;
   expect((await callAgent(script, scratchFolder())).trim().split("\n").sort()).toEqual([
+    "a c: x=1 y-",
+    "b: z=2",
     "failed",
-    "label --overwrite -- node a c x=1 y-",
-    "label --overwrite -- node b z=2",
   ]);
 });

@@ -29,7 +29,7 @@ describe("a task's arguments", () => {
     [
       "sync-nodes",
       { nodes: "w1;a=b,c-;d=e:NoSchedule;10.0.0.0/24" },
-      `((label|taint) --overwrite -- node ${NAME}[\\w./=: -]*|patch node ${NAME} --type merge --patch \\{"spec":\\{"podCIDR":"[0-9a-f.:/]*","podCIDRs":\\[[0-9a-f.:/",]*\\]\\}\\})`,
+      `((label --overwrite --filename \\S+/nodes.json --|taint --overwrite -- node ${NAME})[\\w./=: -]*|patch node ${NAME} --type merge --patch \\{"spec":\\{"podCIDR":"[0-9a-f.:/]*","podCIDRs":\\[[0-9a-f.:/",]*\\]\\}\\})`,
     ],
     [
       "create-token",

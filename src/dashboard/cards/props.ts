@@ -1,0 +1,6 @@
+import type { ClusterView } from "../../monitoring/views.ts";
+
+export interface CardProps {
+  view: ClusterView;
+  now: number;
+}
