@@ -31,6 +31,7 @@ export async function buildWorker(): Promise<Module[]> {
   }
 }
 
+const CRON_PATH = "/cdn-cgi/local/scheduled";
 const TOUCH_PATH = "/local/touch-database";
 
 /**
@@ -56,7 +57,7 @@ const frontDoor: Module = {
       fetch(request, env, context) {
         if (request.url.endsWith("/v1/heartbeat")) return serve(request, env, context);
         const { pathname, searchParams } = new URL(request.url);
-        if (pathname === "/cdn-cgi/local/scheduled") {
+        if (pathname === "${CRON_PATH}") {
           const controller = { cron: searchParams.get("cron") ?? "", scheduledTime: Date.now() };
           return worker.scheduled(controller, env, context).then(() => new Response("ok"));
         }
@@ -72,8 +73,11 @@ const frontDoor: Module = {
 function fireCrons(miniflare: Miniflare, crons: string[]): () => void {
   let timer: NodeJS.Timeout;
   const fire = async (cron: string): Promise<void> => {
-    const { outcome } = await (await miniflare.getWorker()).scheduled({ cron });
-    if (outcome !== "ok") throw new Error(outcome);
+    // Not `getWorker().scheduled()`: that blocks this thread until workerd answers, while workerd may be waiting for
+    // this thread to read its log.
+    const reply = await miniflare.dispatchFetch(`http://localhost${CRON_PATH}?${new URLSearchParams({ cron })}`);
+    const outcome = await reply.text();
+    if (!reply.ok) throw new Error(outcome);
   };
   const arm = (): void => {
     // The margin keeps a timer that fires a moment early from firing twice.
