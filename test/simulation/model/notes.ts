@@ -14,6 +14,8 @@ export function checkNote(world: World, host: Host, isWaiting: boolean): void {
   // A request that is served late may write its note over a later one's.
   if (!world.isInOrder) return;
   if (isWaiting && !host.note) world.violate("whatever waits says for what", `${host.title} has no note.`);
-  const isFalse = isWaiting ? world.isUntroubled && host.note?.includes("Init will not run again") : showsWait(host);
+  // After a leap of the clock, it is true for a while that nobody has been heard.
+  const isAllHeard = world.isUntroubled && !world.isJustAfterOutage;
+  const isFalse = isWaiting ? isAllHeard && host.note?.includes("Init will not run again") : showsWait(host);
   if (isFalse) world.violate("a note is true", `${host.title} has the note: ${host.note}`);
 }
