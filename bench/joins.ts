@@ -5,6 +5,8 @@ import { table } from "./support/table.ts";
 
 const NODES = 5000;
 const SAMPLE = 500;
+/** The two ends of a storm are most of a minute apart, in which a shared machine may change its pace. */
+const STORMS = 3;
 const AT_ONCE = 32;
 /** Past it, the server dies. */
 const HEAP_MB = 128;
@@ -36,7 +38,8 @@ export async function joins(scratch: string): Promise<string> {
 
   // Cold code would slow the first 500, and flatter the ratio.
   await storm("warm-up", SAMPLE);
-  const row = await storm("storm", NODES);
+  const rows = [];
+  for (let index = 0; index < STORMS; index++) rows.push(await storm(`storm-${index}`, NODES));
   await rollcall.stop();
-  return table(`${NODES} workers join, ${AT_ONCE} at a time, with a silent steward and a heap of ${HEAP_MB} MB`, [row]);
+  return table(`${NODES} workers join, ${AT_ONCE} at a time, with a silent steward and a heap of ${HEAP_MB} MB`, rows);
 }
