@@ -3,7 +3,7 @@ import { type FaultName, faultNames, preludeNames } from "./faults.ts";
 import { leasePlot } from "./lease-plot.ts";
 import { poolPlot } from "./machine-pool-plot.ts";
 import type { Setup } from "./model/world.ts";
-import { recoveryFaults } from "./recovery-faults.ts";
+import { AMBUSHED_JOIN, recoveryFaults } from "./recovery-faults.ts";
 import { theftPlot } from "./theft-plot.ts";
 import { configurationFaults, upgradeFaults } from "./upgrade-faults.ts";
 
@@ -38,6 +38,8 @@ const RECONFIGURED_SHARE = 0.12;
 const KEPT_SHARE = 0.2;
 /** Of those that are left then. */
 const BACKED_UP_SHARE = 0.45;
+/** Of those. */
+const AMBUSHED_JOIN_SHARE = 0.1;
 const POOLED_EVERY = 16;
 const ROBBED = { every: 32, from: 9 };
 const RESTED = { every: 16, from: 5 };
@@ -176,7 +178,7 @@ function withRollout(random: Random, blows: Blow[], opening: FaultName, ownFault
 
 /** A restored database forgets the epoch, which docs/recovery.md leaves to an admin. */
 function withRecovery(random: Random, { setup, blows }: Plot): Plot {
-  const names = Object.keys(recoveryFaults) as [FaultName, ...FaultName[]];
+  const names = Object.keys(recoveryFaults).filter((name) => name !== AMBUSHED_JOIN) as [FaultName, ...FaultName[]];
   const mixed = blows.filter(({ fault }) => fault !== "the database is restored").slice(0, random.between(0, 3));
   for (let left = random.between(2, 4); left > 0; left--) {
     const blow = {
@@ -188,6 +190,7 @@ function withRecovery(random: Random, { setup, blows }: Plot): Plot {
   }
   const size = { controlPlanes: random.pick([3, 3, setup.controlPlanes]), blocks: 32, podCIDRs: ["10.244.0.0/19"] };
   const recovery = random.pick(["automatic", "automatic", "by command"]);
+  if (random.chance(AMBUSHED_JOIN_SHARE)) mixed.unshift({ fault: AMBUSHED_JOIN, afterMs: 0, seed: random.uint32() });
   return { setup: { ...setup, ...size, recovery }, calmMs: 2 * UNTIL_UP, blows: mixed };
 }
 

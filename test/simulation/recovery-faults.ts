@@ -21,7 +21,19 @@ function stopForAWhile(scene: Scene, host: Host): void {
   later(scene, 30, scene.random.pick([100, 600]), () => start(scene, host));
 }
 
+/** It needs a control plane that is whole, so it comes first or not at all. */
+export const AMBUSHED_JOIN = "the others die as a control-plane node joins";
+
 export const recoveryFaults = {
+  [AMBUSHED_JOIN](scene) {
+    const others = controlPlaneOf(scene);
+    const newcomer = boot(scene, { role: "control-plane" });
+    const lookOut = (triesLeft: number): void => {
+      if (newcomer.state === "joined") for (const host of others) terminate(scene, host);
+      else if (triesLeft > 0) later(scene, 1, 2, () => lookOut(triesLeft - 1));
+    };
+    lookOut(300);
+  },
   "most control-plane machines die"(scene) {
     const hosts = controlPlaneOf(scene);
     for (const host of hosts.slice(0, Math.ceil(hosts.length / 2))) kill(scene, host);

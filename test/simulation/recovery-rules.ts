@@ -1,3 +1,4 @@
+import { AMBUSHED_JOIN } from "./recovery-faults.ts";
 import { edit, type Rule } from "./rule.ts";
 
 // The rules of backups, restores and etcd's upkeep.
@@ -64,7 +65,7 @@ export const recoveryRules: Rule[] = [
     name: "A node votes from the end of its join",
     edits: [edit("kubeadm/rules/admission", "memberId !== null && node.membership", "false")],
     setup: automatic,
-    faults: ["an admin goes back in time", "most control-plane machines die"],
+    faults: [AMBUSHED_JOIN],
   },
   {
     name: "A stopped survivor is waited for",

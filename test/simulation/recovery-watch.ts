@@ -61,8 +61,7 @@ export class RecoveryWatch {
       world.violate("no automatic restore while a quorum could return", `${survivors} of ${voters.length} could.`);
     }
     if (!backup) return;
-    const known = voters.filter((voter) => couldReturn(voter) && voter.host.identifiedAt < Infinity);
-    if (known.length > 0)
+    if (survivors.length > 0)
       world.violate("no backup is restored unasked over a survivor", `${survivors} has later data.`);
     const [[takenAt = 0] = []] = this.#database.rows<[number]>(
       "select unixepoch(taken_at) * 1000 from backup_status where id = ?",
