@@ -9,6 +9,7 @@ import { UpgradeEnding } from "./upgrade-convergence.ts";
 import { hasRollout } from "./upgrade-faults.ts";
 
 const DEADLINE_MS = 45 * 60_000;
+const LONG_INTERVAL_MS = 600_000;
 const LOOK_EVERY_MS = 45_000;
 
 /** docs/removal.md tells an admin to delete a node that is kept for one of these, if its machine is gone. */
@@ -18,6 +19,7 @@ const BLINDING_FAULTS = ["cloud credentials are rotated", "the secret is rotated
 interface NodeView {
   id: string;
   name: string;
+  lease: string | null;
   status: string;
   retiring: boolean;
   labels: Record<string, string>;
@@ -177,6 +179,12 @@ async function listFaults(scene: Scene, roll: Roll): Promise<string[]> {
 }
 
 /** With no more faults, Rollcall must come to agree with the ground truth. The admin does only what the docs ask. */
+/** With no report to show that its Lease has stopped, a dead worker has to miss its long intervals. */
+function lastSilenceDue({ world }: Scene, roll: Roll): number {
+  const unnoticed = [...roll].filter(([host, { lease }]) => host.destroyed && lease === "watched");
+  return Math.max(...unnoticed.map(([{ heardAt }]) => heardAt + world.setup.policy.missedBeats * LONG_INTERVAL_MS));
+}
+
 export async function converge(scene: Scene): Promise<void> {
   const { world, rollcall } = scene;
   const calmSince = world.now;
@@ -206,7 +214,7 @@ export async function converge(scene: Scene): Promise<void> {
       open.push(...(await ending.finish(kubernetes, [...roll.keys()], (host) => roll.get(host)?.retiring === true)));
     if (open.length === 0) return world.count(excuse ? `ended short: ${excuse}` : "ended converged");
     world.log(`not yet converged: ${open.join(" ")}`);
-    const deadline = Math.max(calmSince, ending?.busyAt ?? 0) + DEADLINE_MS;
+    const deadline = Math.max(calmSince, ending?.busyAt ?? 0, lastSilenceDue(scene, roll)) + DEADLINE_MS;
     if (world.now > deadline) return world.violate("everything converges", open.join(" "));
   }
 }

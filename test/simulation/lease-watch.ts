@@ -1,6 +1,7 @@
 import type { Database } from "./engine/database.ts";
 import { HOST_LABEL } from "./model/agent.ts";
 import { FRESH_MS } from "./model/kubernetes.ts";
+import { latestOf } from "./model/snapshots.ts";
 import { type Host, isRunning, type World } from "./model/world.ts";
 
 /** The model's steward calls as seldom as it may, and it takes two reports. */
@@ -41,11 +42,10 @@ export class LeaseWatch {
     const world = this.#world;
     world.count("Leases that lapsed");
     const objects = [...(host.kubernetes?.objects.values() ?? [])];
-    if (
-      world.isInOrder &&
-      objects.length > 0 &&
-      objects.every(({ renewedAt }) => world.now - renewedAt > 3 * FRESH_MS)
-    ) {
+    // A dead worker never moves to a restored cluster, and that is where the steward looks.
+    const restored = host.kubernetes && latestOf(world, host.kubernetes);
+    const leases = [...objects, ...(restored?.objects.values() ?? [])];
+    if (world.isInOrder && leases.length > 0 && leases.every(({ renewedAt }) => world.now - renewedAt > 3 * FRESH_MS)) {
       world.violate("no Lease lapses while none is renewed", `That of ${host.title} did.`);
     }
     const renewedAt = host.destroyed ? objects.find((object) => object.host === host)?.renewedAt : undefined;
