@@ -59,12 +59,13 @@ export async function receivePage(services: Services, steward: Node, page: Repor
         "This report is no longer wanted. The next heartbeat brings the current task.",
       );
     }
-    const { cluster, now } = controlPlane;
+    const { cluster, state, now } = controlPlane;
     const observed = {
       askedAt: task.deliveredAt ?? now,
       receivedAt: now,
       clusterTime: page.clusterTime,
       takesRenewals: renewals.some((time) => isFresh(time, page.clusterTime)),
+      restoredAt: state.restoreId === null ? state.restoreEndedAt : now,
       policy: cluster.policy,
     };
     const members = (await readMembersNamed(db, cluster.name, page.after, page.through)).filter(isMember);

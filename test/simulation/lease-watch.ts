@@ -49,8 +49,7 @@ export class LeaseWatch {
       world.violate("no Lease lapses while none is renewed", `That of ${host.title} did.`);
     }
     const renewedAt = host.destroyed ? objects.find((object) => object.host === host)?.renewedAt : undefined;
-    // A restored Lease may date the silence back, but nothing could act on it before now.
-    if (renewedAt !== undefined && Math.max(silentAfter, world.now) < renewedAt + world.graceMs("worker")) {
+    if (renewedAt !== undefined && silentAfter < renewedAt + world.graceMs("worker")) {
       world.violate("no node falls silent sooner than it would have", `${host.title} does.`);
     }
   }

@@ -73,6 +73,7 @@ export function endRestore(facts: Restoring, status: Exclude<RestoreStatus, "run
   const message = status === "completed" ? why : `${why} ${outcome}`;
   Object.assign(restore, { status, message, endedAt: now, sealedIdentity: null });
   state.restoreId = null;
+  state.restoreEndedAt = now;
   state.recoverAfter = status === "completed" ? 0 : now + AUTOMATIC_RETRY_MS;
   if (state.lock?.operation === "recovery") releaseLock(facts);
   const reason = ({ completed: "RestoreCompleted", failed: "RestoreFailed", aborted: "RestoreAborted" } as const)[

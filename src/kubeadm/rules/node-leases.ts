@@ -38,7 +38,7 @@ export function intervalFor(
   lease: LeaseWatch | null,
   observed: Observed,
 ): number {
-  const { receivedAt, clusterTime, policy, takesRenewals } = observed;
+  const { receivedAt, clusterTime, policy, takesRenewals, restoredAt } = observed;
   if (node.removedAt !== null || !hasLongInterval(node)) return node.intervalSeconds;
   if (isFresh(object?.renewTime, clusterTime)) return node.longSeconds;
   if (hasLapsed(node) || !takesRenewals) return node.intervalSeconds;
@@ -46,5 +46,6 @@ export function intervalFor(
   if (!object) return lapsedInterval(node, receivedAt, policy);
   if (!lease?.stale) return node.intervalSeconds;
   const renewedAt = Math.min(lease.since, receivedAt - (clusterTime - Date.parse(object.renewTime)) || lease.since);
-  return lapsedInterval(node, renewedAt + LEASE_FRESH_SECONDS * 1000, policy);
+  const dueAt = renewedAt + LEASE_FRESH_SECONDS * 1000;
+  return lapsedInterval(node, renewedAt < restoredAt ? Math.max(dueAt, receivedAt) : dueAt, policy);
 }

@@ -32,6 +32,8 @@ export interface Observed {
   clusterTime: number;
   /** Some Lease in the report is fresh. */
   takesRenewals: boolean;
+  /** A Lease from before this may have come out of a backup, and have been renewed since that was taken. */
+  restoredAt: number;
   policy: Policy;
 }
 

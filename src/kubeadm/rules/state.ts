@@ -133,6 +133,8 @@ export interface ControlPlaneState {
   backups: BackupProgress;
   /** The restore that has not ended. */
   restoreId: string | null;
+  /** When the last one ended, however it did. */
+  restoreEndedAt: number;
   /** No restore starts unasked before this. */
   recoverAfter: number;
 }
@@ -160,6 +162,7 @@ export function initialState(): ControlPlaneState {
     highestRevision: 0,
     backups: { queue: [], lastGoodAt: null, failures: 0, retryAt: 0 },
     restoreId: null,
+    restoreEndedAt: 0,
     recoverAfter: 0,
   };
 }

@@ -100,6 +100,7 @@ const stateShape = z.object({
   highestRevision: z.number().default(0),
   backups: backupsShape.default(() => initialState().backups),
   restoreId: orNull(text),
+  restoreEndedAt: time.default(0),
   recoverAfter: time.default(0),
 
   // Format 1 only.

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { admin, advance, fireCrons, ok, query } from "../support/api.ts";
+import { backedUpCluster } from "../support/backups.ts";
 import { standInCloud } from "../support/clouds.ts";
 import { pretendCluster } from "../support/kubeadm.ts";
 
@@ -101,6 +102,27 @@ describe("a worker with the long interval", () => {
       ]);
     },
   );
+
+  it("has a whole grace period after a restore has brought back its old Lease", async () => {
+    const cluster = await backedUpCluster(["cp1", "w1"]);
+    const { w1 } = cluster.machines;
+    w1.cutOff = true;
+    await cluster.run(60);
+    w1.says.leaseFresh = true;
+    await ok(w1.beat(OFFER));
+    await cluster.run(300);
+    await ok(cluster.restore({ backup: "latest" }));
+    while ((await cluster.restores())[0].status === "running") await cluster.run(10);
+    expect((await cluster.node("w1")).lease).toBe("watched");
+    w1.dead = true;
+    cluster.world.objects.get("w1").renewTime = new Date(Date.now() - 3_600_000).toISOString();
+
+    while ((await cluster.node("w1")).lease === "watched") await cluster.run(10);
+    await cluster.run(80);
+    expect((await cluster.node("w1")).status).toBe("Ready");
+    await cluster.run(20);
+    expect((await cluster.node("w1")).status).toBe("Unknown");
+  });
 
   it("falls silent when its cloud's controller has deleted its Node object", async () => {
     const { cluster, w1, secondsUntilSilent } = await restingCluster();
