@@ -22,6 +22,7 @@ import type { Session } from "../session.ts";
 import { timeline } from "./describe-node.ts";
 
 const MOST_SHOWN = 10;
+const RECENT_MS = 60_000;
 
 function backups({ bootstrap, backups }: ClusterDetail): Cell {
   if (bootstrap !== "kubeadm" || !backups) return undefined;
@@ -31,9 +32,14 @@ function backups({ bootstrap, backups }: ClusterDetail): Cell {
   return `every ${timeSpan(backups.everySeconds * 1000)}, and ${last}`;
 }
 
+function podBlocks({ podCIDRCapacity, podCIDRsCountedAt: countedAt }: ClusterDetail): Cell {
+  const free = podCIDRCapacity.map(({ family, free, total }) => `${free} of ${total} free (${family})`).join(", ");
+  const isOld = Date.now() - Date.parse(countedAt) > RECENT_MS;
+  return free && isOld ? `${free}, as counted ${age(countedAt)} ago` : free || undefined;
+}
+
 function settings(cluster: ClusterDetail, nodes: Node[]): Line[] {
   const counts = [...Map.groupBy(nodes, (node) => node.status)].map(([word, { length }]) => `${length} ${word}`);
-  const blocks = cluster.podCIDRCapacity.map(({ family, free, total }) => `${free} of ${total} free (${family})`);
   const lock = cluster.controlPlane?.lock;
   return fields({
     Name: cluster.name,
@@ -44,7 +50,7 @@ function settings(cluster: ClusterDetail, nodes: Node[]): Line[] {
     Disrupted: cluster.disrupted ? { text: "yes: so many are silent that silence changes nothing", tone: "red" } : "no",
     Nodes: counts.join(", "),
     "Pod CIDRs": cluster.podCIDRs,
-    "Pod blocks": blocks.join(", ") || undefined,
+    "Pod blocks": podBlocks(cluster),
     CNI: cluster.cni ? `${cluster.cni}, from ${cluster.cniSource?.url}` : undefined,
     "Service CIDRs": cluster.serviceCIDRs,
     "Address CIDRs": cluster.nodeAddressCIDRs.join(", ") || undefined,

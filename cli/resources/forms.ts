@@ -140,6 +140,7 @@ export const clusterForm: Form = {
     "controlPlane",
     "pendingChanges",
     "podCIDRCapacity",
+    "podCIDRsCountedAt",
     "reconcilers",
     "warnings",
   ],

@@ -117,6 +117,9 @@ export const clusterDetailShape = clusterShape
     controlPlane: controlPlaneShape.nullable(),
     pendingChanges,
     podCIDRCapacity: z.array(z.object({ family: z.enum(families), total: z.int(), free: z.int() })),
+    podCIDRsCountedAt: time.openapi({
+      description: "When `podCIDRCapacity` was counted. In a large cluster, up to 15 minutes ago.",
+    }),
     reconcilers: z.array(outcomeShape.extend({ succeededAt: time.nullable() })),
   })
   .openapi("ClusterDetail");

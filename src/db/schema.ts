@@ -134,6 +134,9 @@ export const nodes = sqliteTable(
     /** The node says that it is in a Kubernetes cluster. */
     member: flag("member"),
 
+    /** A copy of `member` that can be indexed: it is written only when that changes. */
+    isDeclaredMember: flag("is_declared_member"),
+
     /** It was in the control plane before a restore, and has not joined since. Its apiserver never counts as ready. */
     isFenced: flag("is_fenced"),
 
@@ -168,6 +171,9 @@ export const nodes = sqliteTable(
     index("nodes_live_control_plane")
       .on(node.cluster, node.role)
       .where(sql`removed_at is null and role = 'control-plane'`),
+    // The bound on the id keeps the planner from choosing this for a query that wants another order.
+    index("nodes_live_sample").on(node.cluster, node.id).where(sql`removed_at is null and id > ''`),
+    index("nodes_declared_members").on(node.cluster, node.name).where(sql`removed_at is null and is_declared_member`),
     index("nodes_pending_cordon").on(node.cluster).where(hasPendingCordon),
     index("nodes_token").on(node.tokenId, node.cluster),
     index("nodes_removed").on(node.cluster, node.role, node.removedAt).where(sql`removed_at is not null`),

@@ -100,7 +100,7 @@ function joinScope(caller: Pick<Node, "cluster" | "id" | "role">): Scope<JoinSli
   return {
     ...scopeOfNode(caller),
     async load(db, snapshot) {
-      // The search reads every node, and can stop only an init, which no worker runs.
+      // The search can stop only an init, which no worker runs.
       const mayInit = !snapshot.state.clusterInfo && caller.role === "control-plane";
       const unconfirmedMember = mayInit ? await findSelfDeclaredMember(db, caller.cluster) : undefined;
       return { facts: { unconfirmedMember, inForce: await inForce(db, snapshot) } };

@@ -149,7 +149,8 @@ export function findSelfDeclaredMember(db: Db, cluster: string): Promise<SelfDec
   return db
     .select({ name: nodes.name, tokenId: nodes.tokenId })
     .from(nodes)
-    .where(and(wholeRollOf(cluster), eq(nodes.member, true)))
+    .where(and(wholeRollOf(cluster), sql`${nodes.isDeclaredMember}`))
+    .limit(1)
     .get();
 }
 

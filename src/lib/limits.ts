@@ -105,6 +105,8 @@ export const limits = {
   /** Zones that may fail before a pass gives up, and those of them that may each use up `cloudCallSeconds`. */
   failedLookupsPerPass: 6,
   unansweredLookupsPerPass: 2,
+  /** A request judges silence in a larger cluster by this many of its nodes. */
+  sampledNodes: 300,
   heartbeatShards: 64,
   /** Beats that may wait in one queue for the batch ahead of them. */
   queuedBeats: 2500,

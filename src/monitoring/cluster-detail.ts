@@ -8,10 +8,8 @@ import { findNode, nameOf } from "../kubeadm/rules/state.ts";
 import type { ControlPlaneStatus, Wait } from "../kubeadm/rules/waits.ts";
 import { readPendingChanges } from "../kubeadm/settings.ts";
 import { readControlPlaneStatus } from "../lifecycle/status.ts";
-import { type Capacity, capacityOf } from "../nodes/rules/cidr-allocator.ts";
-import { assessDisruption } from "../nodes/rules/disruption.ts";
-import { readTakenBlocks } from "../nodes/store/pod-cidrs.ts";
-import { readRoll } from "../nodes/store/roll.ts";
+import { type CountedCapacity, readCapacity } from "../nodes/census.ts";
+import { readDisruption } from "../nodes/disruption.ts";
 
 export interface ControlPlaneDetail {
   caHash: string;
@@ -25,13 +23,12 @@ export interface ControlPlaneDetail {
   waiting: (Omit<Wait, "nodeId"> & { node: string | null })[];
 }
 
-export interface ClusterDetail {
+export interface ClusterDetail extends CountedCapacity {
   cluster: Cluster;
   disrupted: boolean;
   lastBackupAt: number | null;
   controlPlane: ControlPlaneDetail | null;
   pendingChanges: Change[];
-  capacity: Capacity[];
   runs: ReconcilerRun[];
 }
 
@@ -55,19 +52,19 @@ function describeControlPlane({ controlPlane, waits }: ControlPlaneStatus): Cont
 export async function describeCluster(services: Services, cluster: Cluster): Promise<ClusterDetail> {
   const { db } = services;
   const now = Date.now();
-  const [roll, taken, runs, status] = await Promise.all([
-    readRoll(db, cluster.name),
-    readTakenBlocks(db, cluster, now),
+  const [{ isDisrupted }, counted, runs, status] = await Promise.all([
+    readDisruption(db, cluster, now),
+    readCapacity(db, cluster, now),
     listRuns(db, cluster.name),
     readControlPlaneStatus(services, cluster.name),
   ]);
   return {
     cluster,
-    disrupted: assessDisruption(roll, cluster.policy, now).cause !== null,
+    disrupted: isDisrupted,
     lastBackupAt: status.controlPlane.state.backups.lastGoodAt,
     controlPlane: describeControlPlane(status),
     pendingChanges: await readPendingChanges(db, { cluster, state: status.controlPlane.state }),
-    capacity: capacityOf(cluster, taken),
+    ...counted,
     runs,
   };
 }

@@ -3,11 +3,25 @@ import { setConditions } from "../db/conditions.ts";
 import { commit, type Db } from "../db/db.ts";
 import { CENSUS_EVERY_MS } from "./rules/census.ts";
 import { type Capacity, capacityEvent, capacityOf, isRunningLow } from "./rules/cidr-allocator.ts";
-import { findCensus, isLarge, readTallies, saveCensus } from "./store/census.ts";
+import { findCensus, findRecentCensus, isLarge, readTallies, saveCensus } from "./store/census.ts";
 import { readTakenBlocks } from "./store/pod-cidrs.ts";
 
 export async function countCapacity(db: Db, cluster: Cluster, now: number): Promise<Capacity[]> {
   return cluster.podCidrs.length === 0 ? [] : capacityOf(cluster, await readTakenBlocks(db, cluster, now));
+}
+
+export interface CountedCapacity {
+  capacity: Capacity[];
+  countedAt: number;
+}
+
+/** The last census's count, unless there is none or the pod pools have changed in size since. */
+export async function readCapacity(db: Db, cluster: Cluster, now: number): Promise<CountedCapacity> {
+  const census = await findRecentCensus(db, cluster.name, now);
+  const sizes = (pools: Capacity[]): string => pools.map(({ family, total }) => `${family} ${total}`).join();
+  return census && sizes(census.counts.capacity) === sizes(capacityOf(cluster, []))
+    ? { capacity: census.counts.capacity, countedAt: census.takenAt }
+    : { capacity: await countCapacity(db, cluster, now), countedAt: now };
 }
 
 /** Warns of a pod pool that runs low, and counts a large cluster, so that no scrape and no open page has to. */

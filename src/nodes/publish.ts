@@ -1,11 +1,12 @@
 import { commit, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import type { Services } from "../db/services.ts";
+import { readDisruption, type SampledDisruption } from "./disruption.ts";
 import { ring } from "./doorbell/ring.ts";
-import { assessDisruption } from "./rules/disruption.ts";
 import { decidePublication, publicationEvent, silentOnly } from "./rules/publication.ts";
 import { readControlPlane, replaceList } from "./store/apiserver-lists.ts";
-import { readRoll } from "./store/roll.ts";
+
+const NO_DOUBT: SampledDisruption = { roll: [], isDisrupted: false, excused: new Set() };
 
 /** Brings the list up to date, and returns its version. */
 export function publishApiservers(services: Services, clusterName: string): Promise<number> {
@@ -16,17 +17,18 @@ export function publishApiservers(services: Services, clusterName: string): Prom
     if (!snapshot) return 0;
     const { policy, published } = snapshot;
 
-    // Every control-plane heartbeat comes through here, so the whole roll is read only when it can change the answer.
+    // Every control-plane heartbeat comes through here, so other nodes are read only when they can change the answer.
     const isInDoubt = silentOnly(published, snapshot.hosts, policy, now).length > 0;
-    const roll = isInDoubt ? await readRoll(db, clusterName) : [];
-    const { excused, cause } = assessDisruption(roll, policy, now);
+    const { roll, excused, isDisrupted } = isInDoubt
+      ? await readDisruption(db, { name: clusterName, policy }, now)
+      : NO_DOUBT;
     // A node that was heard between the two reads is excused of nothing, so it must not pass for silent either.
     const hosts = snapshot.hosts.map((host) => ({
       ...host,
       lastSeen: roll.find(({ id }) => id === host.id)?.lastSeen ?? host.lastSeen,
     }));
 
-    const list = decidePublication({ published, hosts, policy, excused, isDisrupted: cause !== null }, now);
+    const list = decidePublication({ published, hosts, policy, excused, isDisrupted }, now);
     if (!list) return published.version;
     const statements = [
       ...replaceList(db, published, list, now),

@@ -4,6 +4,7 @@ import { setConditions } from "../db/conditions.ts";
 import { commit } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
 import type { Services } from "../db/services.ts";
+import { DISRUPTION_SUBJECT } from "./disruption.ts";
 import { ring } from "./doorbell/ring.ts";
 import { assessDisruption, disruptionEvent } from "./rules/disruption.ts";
 import { isSilent, statusOf, transitionEvent } from "./rules/health.ts";
@@ -31,7 +32,7 @@ export async function sweepHealth(services: Services, { name, policy }: Cluster)
   });
   await applyInBatches(db, newlyWrittenOff, (batch) => writeOff(db, batch));
   const state = disruption.cause === null ? "" : "disrupted";
-  await setConditions(db, name, [{ subject: "disruption", state, event: disruptionEvent(disruption) }], now);
+  await setConditions(db, name, [{ subject: DISRUPTION_SUBJECT, state, event: disruptionEvent(disruption) }], now);
   const ready = judged.filter(({ status }) => status === "Ready").length;
   if (roll.length > 0)
     await commit(db, [recordReadiness(db, name, { at: sampleStart(now), ready, nodes: roll.length })]);

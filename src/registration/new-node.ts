@@ -74,6 +74,7 @@ export function newNode(
     kubeletVersion: request.kubeletVersion,
     agentVersion: request.agentVersion,
     member: request.member,
+    isDeclaredMember: request.member,
     announcedStatus: "Joining",
   };
 }

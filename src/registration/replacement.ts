@@ -9,11 +9,11 @@ import { scopeOfNode, updateControlPlane } from "../kubeadm/control-plane.ts";
 import { isConfirmedDead, noteContest } from "../kubeadm/rules/reimage.ts";
 import { isMember } from "../kubeadm/rules/state.ts";
 import { rfc3339 } from "../lib/events.ts";
-import { assessDisruption } from "../nodes/rules/disruption.ts";
+import { readDisruption } from "../nodes/disruption.ts";
 import { isHeartbeating, isSilent } from "../nodes/rules/health.ts";
 import { findNodeById, type Node } from "../nodes/store/nodes.ts";
 import { removeNodes } from "../nodes/store/removals.ts";
-import { readRoll, requireUnchanged } from "../nodes/store/roll.ts";
+import { requireUnchanged } from "../nodes/store/roll.ts";
 import {
   hadTimeToReturn,
   isCountStale,
@@ -69,10 +69,11 @@ export async function replaceNode(
   const { policy, paused } = cluster;
   if (!isSilent(existing, policy, now)) throw nameInUse(existing, "HolderAlive", policy, now);
 
-  const [roll, accounts] = await Promise.all([readRoll(db, cluster.name), listCloudAccounts(db, cluster.name)]);
+  const [{ roll, excused, isDisrupted: disrupted }, accounts] = await Promise.all([
+    readDisruption(db, cluster, now, existing.id),
+    listCloudAccounts(db, cluster.name),
+  ]);
   const covered = accounts.some((account) => machineIdIn(account, existing.providerId) !== undefined);
-  const { cause, excused } = assessDisruption(roll, policy, now);
-  const disrupted = cause !== null;
   const isSilenceWitnessed = !excused.has(existing.id) && roll.some((node) => isHeartbeating(node, policy, now));
   const obstacle =
     obstacleToReimage({ existing, newcomer, covered, disrupted, paused, policy }, now) ??

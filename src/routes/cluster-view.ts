@@ -34,7 +34,7 @@ function presentControlPlane({ etcd, lock, ...rest }: ControlPlaneDetail): WireC
 }
 
 export function presentDetail(detail: ClusterDetail): WireClusterDetail {
-  const { cluster, disrupted, controlPlane, pendingChanges, capacity, runs, lastBackupAt } = detail;
+  const { cluster, disrupted, controlPlane, pendingChanges, capacity, countedAt, runs, lastBackupAt } = detail;
   return {
     ...present(cluster),
     primaryFamily: cluster.primaryFamily,
@@ -43,6 +43,7 @@ export function presentDetail(detail: ClusterDetail): WireClusterDetail {
     controlPlane: controlPlane && presentControlPlane(controlPlane),
     pendingChanges,
     podCIDRCapacity: capacity,
+    podCIDRsCountedAt: rfc3339(countedAt),
     reconcilers: runs.map((run) => ({
       reconciler: run.reconciler,
       error: run.error,

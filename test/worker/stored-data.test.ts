@@ -17,6 +17,10 @@ async function populate(migrations) {
   return rows;
 }
 
+it("no migration has a trigger, which Cloudflare's API may cut off at its first semicolon", () => {
+  expect(env.MIGRATIONS.flatMap(({ queries }) => queries).filter((sql) => /create\s+trigger/i.test(sql))).toEqual([]);
+});
+
 it("the journal lists every migration", () => {
   expect(env.MIGRATIONS.map(({ name }) => name)).toEqual(journal.entries.map(({ tag }) => `${tag}.sql`));
 });
@@ -27,6 +31,14 @@ describe.each(states)("a database left at %s", (_, migrations) => {
     await migrate(env.MIGRATIONS);
     expect(await tablesThatLost(rows)).toEqual([]);
   });
+});
+
+it("a node that said it was in a cluster before that was indexed still stops an init", async () => {
+  await populate(env.MIGRATIONS.filter(({ name }) => name < "0020"));
+  await migrate(env.MIGRATIONS);
+  expect(await query("select is_declared_member from nodes where removed_at is null")).toEqual([
+    { is_declared_member: 1 },
+  ]);
 });
 
 it("the count of removals begins with those that were already on record", async () => {

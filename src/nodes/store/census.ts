@@ -76,6 +76,15 @@ export async function findCensus(db: Db, cluster: string, now: number): Promise<
   return (await selectCensus(db, { cluster, now }).all())[0];
 }
 
+const selectRecentCensus = prepared(["cluster", "now"], (db, { cluster, now }) =>
+  db.select().from(censuses).where(sql`cluster = ${cluster} and taken_at > ${now} - ${CENSUS_LASTS_MS}`),
+);
+
+/** Even if the cluster's settings have changed since. */
+export async function findRecentCensus(db: Db, cluster: string, now: number): Promise<Census | undefined> {
+  return (await selectRecentCensus(db, { cluster, now }).all())[0];
+}
+
 const selectOneTooMany = prepared(["cluster"], (db, { cluster }) =>
   db
     .select({ id: nodes.id })

@@ -159,6 +159,7 @@ type StoredRow = [
   hasTask: 0 | 1,
   joined: 0 | 1,
   apiserversVersion: number,
+  hasMemberChanged: 0 | 1,
   ofCluster:
     | [
         Cluster["bootstrap"],
@@ -172,10 +173,10 @@ type StoredRow = [
 ];
 
 /** Null for a node of a cluster that is being deleted. */
-function readRow(text: string): [id: string, StoredHeartbeat | null] {
+function readRow(text: string): [id: string, StoredHeartbeat | null, hasMemberChanged: boolean] {
   const row: StoredRow = JSON.parse(text);
-  const [id, cluster, role, providerId, intervalSeconds, hasTask, joined, apiserversVersion, ofCluster] = row;
-  if (!ofCluster) return [id, null];
+  const [id, cluster, role, providerId, intervalSeconds, hasTask, joined, apiserversVersion, changed, ofCluster] = row;
+  if (!ofCluster) return [id, null, false];
   const [bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds] = ofCluster;
   const ofNode = {
     cluster,
@@ -186,12 +187,16 @@ function readRow(text: string): [id: string, StoredHeartbeat | null] {
     joined: joined === 1,
     apiserversVersion,
   };
-  return [id, Object.assign(ofNode, { bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds })];
+  return [
+    id,
+    Object.assign(ofNode, { bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds }),
+    changed === 1,
+  ];
 }
 
 // One short cell a row: on its way from D1, each cell is checked and copied several times.
 const stored = sql`json_array(id, cluster, role, provider_id, interval_seconds, ${hasTask}, iif(${hasJoined}, 1, 0),
-  (select version from apiserver_lists where apiserver_lists.cluster = nodes.cluster),
+  (select version from apiserver_lists where apiserver_lists.cluster = nodes.cluster), member != is_declared_member,
   json((select json_array(bootstrap, primary_family, json(node_address_cidrs), epoch, served_epoch,
       iif(${allowsLong}, policy ->> 'heartbeatSeconds', null))
     from clusters where clusters.name = nodes.cluster and ${isNotDeleted})))`.mapWith(readRow);
@@ -205,6 +210,16 @@ const writeBeats = prepared(["rows"], (db, { rows }) =>
     .returning({ stored }),
 );
 
+// A statement of its own: to set an indexed column costs a row even when its value stays. If this fails, the next beat
+// tries again. SQL triggers would do it atomically, but D1's API cannot be relied on to take a migration that has one.
+const copyMember = prepared(["ids"], (db, { ids }) =>
+  db
+    .update(nodes)
+    .set({ isDeclaredMember: sql`member` })
+    .where(sql`id in (select value from json_each(${ids}))`)
+    .returning({ id: nodes.id }),
+);
+
 /** For nodes with the long interval whose Lease has lapsed, or is fresh again. A heartbeat since then has the last word. */
 export function setIntervals(db: Db, changes: Pick<Node, "id" | "lastSeen" | "intervalSeconds">[]): Statement[] {
   return rowSets(changes.map(({ id, lastSeen, intervalSeconds }) => [id, lastSeen, intervalSeconds])).map((rows) =>
@@ -216,7 +231,7 @@ export function setIntervals(db: Db, changes: Pick<Node, "id" | "lastSeen" | "in
   );
 }
 
-/** One statement, and one row written a node. A result a beat, in order; null for a node that is removed or unknown. */
+/** As a rule, one statement, and one row written a node. A result a beat, in order; null for a node that is removed or unknown. */
 export async function recordHeartbeats(db: Db, beats: ReceivedHeartbeat[]): Promise<(StoredHeartbeat | null)[]> {
   const changes = changesOf(beats).map(([id, change]) => [
     id,
@@ -227,7 +242,10 @@ export async function recordHeartbeats(db: Db, beats: ReceivedHeartbeat[]): Prom
   ]);
   const byId = new Map<string, StoredHeartbeat | null>();
   for (const rows of jsonSets(changes)) {
-    for (const row of await writeBeats(db, { rows }).all()) byId.set(...row.stored);
+    const written = (await writeBeats(db, { rows }).all()).map((row) => row.stored);
+    for (const [id, heartbeat] of written) byId.set(id, heartbeat);
+    const changed = written.filter(([, , hasMemberChanged]) => hasMemberChanged).map(([id]) => id);
+    if (changed.length > 0) await copyMember(db, { ids: JSON.stringify(changed) }).all();
   }
   return beats.map(({ id }) => byId.get(id) ?? null);
 }

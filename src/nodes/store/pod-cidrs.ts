@@ -152,7 +152,7 @@ export function releaseBlocks(db: Db, ids: SQL, now: number): Statement {
 export function requireNoLiveBlockIn(db: Db, cluster: string, ranges: Cidr[]): Statement {
   return requireThat(
     db,
-    sql`not exists (select 1 from ${rowsOf(ranges.map(boundsOf))} join ${podBlocks} on cluster = ${cluster}
+    sql`not exists (select 1 from ${rowsOf(ranges.map(boundsOf))} cross join ${podBlocks} on cluster = ${cluster}
       and released_at is null and first <= value ->> 'last' and last >= value ->> 'first')`,
   );
 }

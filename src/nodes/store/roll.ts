@@ -8,7 +8,7 @@ import type { KeepReason } from "../rules/removal.ts";
 import { type Node, wholeRollOf } from "./nodes.ts";
 
 // The reconcilers' view of a whole cluster: no labels or addresses, so that tens of thousands of nodes fit in memory.
-const rollColumns = {
+export const rollColumns = {
   id: nodes.id,
   name: nodes.name,
   providerId: nodes.providerId,

@@ -38,7 +38,7 @@ export async function insertEvents(cluster, count, at = Date.now()) {
 /** Workers that have joined a pretend cluster, and that no report has seen yet. Each has a Node object and can call. */
 export async function insertJoined(cluster, cloud, count) {
   for (const statement of populate(cluster.name, cloud, count)) await query(...statement);
-  await query("update nodes set interval_seconds = 30, member = 1 where name like 'node-%'");
+  await query("update nodes set interval_seconds = 30, member = 1, is_declared_member = 1 where name like 'node-%'");
   await query(
     "insert into memberships (node_id, cluster, membership, due, serial, turn) select id, cluster, ?, 1, 1, 5 from nodes where name like 'node-%'",
     JSON.stringify(writeMembership({ ...newMembership("joined"), resyncAt: Date.now() })),

@@ -1,0 +1,151 @@
+import { describe, expect, it } from "vitest";
+import { FLEET_SETTINGS, populate } from "../../support/fleet.ts";
+import { admin, advance, expectProblem, fireCrons, ok, query } from "../support/api.ts";
+import { standInCloud } from "../support/clouds.ts";
+import { beatOnTime, createCluster } from "../support/cluster.ts";
+import { costOf, insertJoined } from "../support/crowds.ts";
+import { pretendCluster } from "../support/kubeadm.ts";
+
+// A request sees only a sample of these workers. Their ids are in the order of their names, so it is the first of them.
+
+const WORKERS = 3000;
+const FEW_ROWS = 1000;
+const TOOLS = { kubeadmVersion: "v1.34.3" };
+
+async function largeCluster(cloud = standInCloud("hetzner")) {
+  const cluster = await createCluster(FLEET_SETTINGS);
+  for (const statement of populate(cluster.name, cloud, WORKERS)) await query(...statement);
+  await query("update nodes set interval_seconds = 30");
+  /** Two minutes, in which these nodes and the first `heard` workers call. */
+  async function pass(alive, heard = WORKERS) {
+    await beatOnTime(120, alive);
+    const bound = `node-${String(heard).padStart(5, "0")}`;
+    await query("update nodes set last_seen = ? where name like 'node-%' and name < ?", Date.now(), bound);
+  }
+  const register = (name, fields) =>
+    costOf("POST", "/v1/register", { bearer: cluster.tokens.worker, body: cluster.application(name, fields) });
+  return { cluster, pass, register };
+}
+
+describe("the replacement of a silent node", () => {
+  const onBareMetal = { addresses: ["172.17.0.1"] };
+
+  it("reads a sample of the others", async () => {
+    const { cluster, pass, register } = await largeCluster();
+    await cluster.boot("w1", onBareMetal);
+    await pass([]);
+    const { status, rowsRead } = await register("w1", onBareMetal);
+    expect(status).toBe(201);
+    expect(rowsRead).toBeLessThan(FEW_ROWS);
+  });
+
+  it("is refused when most are silent, before any sweep", async () => {
+    const { cluster, pass } = await largeCluster();
+    await cluster.boot("w1", onBareMetal);
+    await pass([], 100);
+    await expectProblem(cluster.register("w1", onBareMetal), 409, "name_in_use", /disrupted/);
+  });
+
+  it("is refused when the sweep has seen a disruption that the sample misses", async () => {
+    const { cluster, pass } = await largeCluster();
+    await cluster.boot("w1", onBareMetal);
+    await pass([], 400);
+    await fireCrons();
+    await expectProblem(cluster.register("w1", onBareMetal), 409, "name_in_use", /disrupted/);
+    expect((await cluster.get()).disrupted).toBe(true);
+  });
+
+  async function onAccount(name, count) {
+    const large = await largeCluster(standInCloud("openstack"));
+    const cloud = standInCloud(name);
+    await ok(admin("PUT", `${large.cluster.path}/providers/cloud`, cloud.account()));
+    await large.cluster.bootMany(count, "w", (n) => ({ ...onBareMetal, providerID: cloud.add(n) }));
+    // Outside the sample.
+    await query("delete from pod_blocks");
+    await query("update nodes set id = 'z' || id where name like 'w%'");
+    await fireCrons();
+    return { ...large, cloud };
+  }
+
+  it("asks the cloud about that node at once", async () => {
+    const { cloud, pass, register } = await onAccount("aws", 1);
+    cloud.machines.set([...cloud.machines.keys()][0], "terminated");
+    await pass([]);
+    const { status, rowsRead } = await register("w1", { ...onBareMetal, providerID: cloud.add(2) });
+    expect(status).toBe(201);
+    expect(rowsRead).toBeLessThan(FEW_ROWS);
+  });
+
+  it("removes nobody when the account shows no machine, however few of its nodes the sample has", async () => {
+    const { cluster, cloud, pass, register } = await onAccount("hetzner", 3);
+    cloud.machines.clear();
+    for (let tries = 0; tries < 3; tries++) {
+      await pass([]);
+      expect((await register("w1", { ...onBareMetal, providerID: "hcloud://99" })).status).toBe(409);
+    }
+    expect(await cluster.events("NodeRemoved")).toEqual([]);
+  });
+});
+
+it("a control-plane heartbeat drops a dead apiserver by a sample", async () => {
+  const { cluster, pass } = await largeCluster();
+  const [cp1] = await cluster.bootMany(2, "cp", (n) => ({ role: "control-plane", addresses: [`172.17.0.${n}`] }));
+  await pass([]);
+  const body = { ready: true, apiserverReady: true };
+  const { rowsRead } = await costOf("POST", "/v1/heartbeat", { bearer: cp1.credential, body });
+  expect(rowsRead).toBeLessThan(FEW_ROWS);
+  expect((await cluster.apiservers()).apiservers).toEqual(["https://172.17.0.1:6443"]);
+});
+
+describe("a cluster's description", () => {
+  it("gives the census's count of pod blocks, and its time", async () => {
+    const { cluster } = await largeCluster();
+    await fireCrons();
+    const counted = {
+      podCIDRCapacity: [{ family: "ipv4", total: 16384, free: 16384 - WORKERS }],
+      podCIDRsCountedAt: new Date().toISOString(),
+    };
+    advance(20);
+    for (const [method, body] of [["GET"], ["PUT", { paused: true }]]) {
+      const reply = await costOf(method, cluster.path, { body });
+      expect(reply.body).toMatchObject(counted);
+      expect(reply.rowsRead).toBeLessThan(FEW_ROWS);
+    }
+  });
+
+  it("counts again when a pod range is added", async () => {
+    const { cluster } = await largeCluster();
+    await fireCrons();
+    advance(20);
+    expect(await ok(cluster.put({ podCIDRs: ["10.0.0.0/10", "10.64.0.0/16"] }))).toMatchObject({
+      podCIDRCapacity: [{ total: 16640, free: 16640 - WORKERS }],
+      podCIDRsCountedAt: new Date().toISOString(),
+    });
+  });
+
+  it("reads no more when the workers have joined a kubeadm cluster", async () => {
+    const cluster = await pretendCluster({ podCIDRs: ["10.255.0.0/16", "10.0.0.0/10"] });
+    await cluster.join("cp1");
+    await insertJoined(cluster, standInCloud("hetzner"), WORKERS);
+    await query("update memberships set due = 0");
+    await fireCrons();
+    expect((await costOf("GET", cluster.path)).rowsRead).toBeLessThan(FEW_ROWS);
+  });
+});
+
+it("a control-plane node that asks to run init reads only the nodes that say they are in a cluster", async () => {
+  const cluster = await pretendCluster({ podCIDRs: ["10.255.0.0/16", "10.0.0.0/10"] });
+  for (const statement of populate(cluster.name, standInCloud("hetzner"), WORKERS)) await query(...statement);
+  const { credential: bearer } = await cluster.boot("cp1", { role: "control-plane" });
+  const last = await cluster.boot("zz");
+  const ask = () => costOf("POST", "/v1/join", { bearer, body: TOOLS });
+
+  await ok(last.beat({ member: true }));
+  const stopped = await ask();
+  await ok(last.beat({ member: false }));
+  const granted = await ask();
+
+  expect(stopped.body.reason).toMatch(/zz is in a cluster already/);
+  expect(granted.body.action).toBe("init");
+  expect(stopped.rowsRead + granted.rowsRead).toBeLessThan(200);
+});
