@@ -9,6 +9,7 @@ export default defineConfig({
       workerProject(["test/long/fleet.test.ts", "test/released/!(command).test.ts", ...longStories.worker]),
       localProject([
         "test/long/serve.test.ts",
+        "test/long/guides.test.ts",
         "test/long/local-crons.test.ts",
         "test/long/large-backup.test.ts",
         "test/long/heap.test.ts",

@@ -2,6 +2,7 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { scratchFolder } from "../local/support/process.ts";
+import { upgradeAsInGuide } from "./support/guides.ts";
 import { followQuickStart, newUser, succeed } from "./support/quick-start.ts";
 import { deployAsInTutorial } from "./support/tutorial.ts";
 
@@ -25,6 +26,6 @@ describe("the package", () => {
 
     const [, dashboard] = /dashboard is at (\S+)/.exec(welcome);
     expect(await (await fetch(dashboard)).text()).toContain("<form");
-    await deployAsInTutorial(user);
+    await upgradeAsInGuide(await deployAsInTutorial(user));
   });
 });

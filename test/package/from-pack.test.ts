@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { runToEnd, scratchFolder } from "../local/support/process.ts";
-import { urlOf } from "../local/support/server.ts";
+import { backUpAsInGuide } from "./support/guides.ts";
 import { followQuickStart, newUser, succeed } from "./support/quick-start.ts";
 import { deployAsInTutorial } from "./support/tutorial.ts";
 
@@ -10,19 +10,6 @@ async function packedFile() {
   const folder = scratchFolder();
   await succeed(["npm", "pack", "--pack-destination", folder]);
   return join(folder, readdirSync(folder)[0]);
-}
-
-/** As docs/backup.md does it, with local databases. Wrangler exports only the one beside its configuration. */
-async function restoreIntoNewServer(user) {
-  await user.run(`
-    cp node_modules/rollcall/wrangler.toml .
-    npx wrangler d1 export rollcall --local --no-data --output schema.sql
-    npx wrangler d1 export rollcall --local --no-schema --output data.sql
-    rm wrangler.toml
-    cat schema.sql data.sql >rollcall.sql
-    npx wrangler d1 execute rollcall --local --persist-to new --file rollcall.sql --config node_modules/rollcall/wrangler.toml
-  `);
-  await urlOf(user.start("npx rollcall serve --port 0 --state new"));
 }
 
 describe("the package", () => {
@@ -37,9 +24,7 @@ describe("the package", () => {
     expect(installed).toContain("LICENSE");
     expect(installed.filter((path) => /\.wrangler|\.tsx?$/.test(path) && !path.startsWith("node_modules"))).toEqual([]);
 
-    await deployAsInTutorial(user);
-    await restoreIntoNewServer(user);
-    expect(await user.run("npx rollcall describe node laptop -c lab --state new")).toContain("an admin deleted it");
+    await backUpAsInGuide(await deployAsInTutorial(user));
   });
 
   it("says which Node.js to install when this one is too old", async () => {

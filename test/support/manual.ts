@@ -7,3 +7,8 @@ export function blocksOf(page, language) {
     [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, "gms"))].map(([, block]) => block);
   return new Map(sections.map((text) => [text.split("\n")[0], blocksIn(text).join("")]).filter(([, blocks]) => blocks));
 }
+
+/** The page's blocks of shell, in order. */
+export function commandsOf(page) {
+  return [...readFileSync(page, "utf8").matchAll(/^```sh\n(.*?)^```$/gms)].map(([, block]) => block);
+}

@@ -1,9 +1,8 @@
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { faultyLink } from "../support/agent.ts";
 import { cliCluster, reply } from "../support/cli.ts";
+import { kubectlWith } from "../support/kubectl.ts";
 import { scratchFolder } from "../support/process.ts";
 
 const node = (n, spec = {}) => ({
@@ -36,15 +35,6 @@ const workloads = [
   },
 ];
 const configMap = { kind: "ConfigMap", data: { ClusterConfiguration: "kubernetesVersion: v1.33.1\nextra: SECRET\n" } };
-
-/** A stand-in that notes its arguments, and prints the answer for the thing that it is asked to get. */
-function kubectlWith(answers) {
-  const folder = scratchFolder();
-  for (const [what, answer] of Object.entries(answers)) writeFileSync(join(folder, what), JSON.stringify(answer));
-  writeFileSync(join(folder, "kubectl"), '#!/bin/sh\ncd "$(dirname "$0")"\necho "$*" >>calls\ncat "$2"\n');
-  chmodSync(join(folder, "kubectl"), 0o755);
-  return { PATH: `${folder}:${process.env.PATH}`, calls: () => readFileSync(join(folder, "calls"), "utf8") };
-}
 
 describe("adopt", () => {
   it("reads a cluster too large for one request with kubectl, and sends none of its secrets", async () => {

@@ -5,6 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { unstable_splitSqlQuery } from "wrangler";
 import { bearerOf, route, slice } from "../../support/clouds/stand-in.ts";
+import { d1Transfers } from "./d1-transfers.ts";
 
 export const API_TOKEN = "stand-in-api-token";
 export const ACCOUNT_ID = "0123456789abcdef0123456789abcdef";
@@ -69,6 +70,8 @@ export async function standInCloudflare(name) {
     },
   };
 
+  account.transfers = d1Transfers(account, () => runtime.getD1Database("STAND_IN"));
+
   async function upload(call) {
     const { worker } = account;
     const sent = await readUpload(call);
@@ -88,6 +91,8 @@ export async function standInCloudflare(name) {
     const script = `/workers/scripts/${name}`;
     const ifDeployed = (result) => () => (account.worker ? success(result()) : failure(404, WORKER_NOT_FOUND));
     const subdomain = { enabled: true, previews_enabled: true, url: `https://${name}.stand-in.invalid` };
+    const database = `/d1/database/${databaseId}`;
+    const { transfers } = account;
     return route(call, {
       "GET /d1/database"() {
         const [page, size] = ["page", "per_page"].map((key) => Number(call.url.searchParams.get(key)));
@@ -98,8 +103,13 @@ export async function standInCloudflare(name) {
         account.databases.push({ ...json(), uuid: databaseId });
         return success(account.databases.at(-1));
       },
-      [`POST /d1/database/${databaseId}/query`]: () =>
-        account.query(json().sql).then(success, () => failure(400, 7500)),
+      [`GET /d1/database/(?:${name}|${databaseId})`]: () =>
+        account.databases.some((one) => one.name === name) ? success({ name, uuid: databaseId }) : failure(404, 7404),
+      [`POST ${database}/query`]: () => account.query(json().sql).then(success, () => failure(400, 7500)),
+      [`POST ${database}/export`]: () => transfers.export(json()).then(success),
+      [`POST ${database}/import`]: () => transfers.import(json()).then(success),
+      [`GET ${database}/time_travel/bookmark`]: () => success({ bookmark: call.url.searchParams.get("timestamp") }),
+      [`POST ${database}/time_travel/restore`]: () => success(transfers.travel(call.url.searchParams.get("bookmark"))),
       "POST /r2/buckets"() {
         if (!account.buckets) return failure(403, 10_042);
         if (account.buckets.includes(json().name)) return failure(409, 10_004);
@@ -139,6 +149,7 @@ export async function standInCloudflare(name) {
     account.calls.push(`${method} ${call.url.pathname}`);
     const intercepted = await account.intercept(call);
     if (intercepted) return intercepted;
+    if (target.startsWith("/files/")) return account.transfers.serveFile(call);
     if (path) return bearerOf(call) === API_TOKEN ? answer(call) : failure(403, 10_000);
     const init = { method, headers: { authorization: headers.authorization ?? "" }, body: body.length ? body : null };
     return runtime.dispatchFetch(call.url, init);
@@ -149,7 +160,10 @@ export async function standInCloudflare(name) {
       account.unanswered.push(error);
       return failure(400, 10_021);
     });
-    response.writeHead(reply.status, { "content-type": "application/json" }).end(await reply.text());
+    const etag = reply.headers.get("etag");
+    response
+      .writeHead(reply.status, { "content-type": "application/json", ...(etag && { etag }) })
+      .end(await reply.text());
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   return Object.assign(account, {

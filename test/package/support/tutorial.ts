@@ -35,8 +35,10 @@ export async function deployAsInTutorial(user) {
   const cloudflare = await standInCloudflare("rollcall");
   onTestFinished(() => cloudflare.close());
   const deploy = steps.get("2. Deploy Rollcall").replace("deploy", `deploy --url ${cloudflare.url}`);
+  const settings = cloudflareSettings(cloudflare, scratchFolder());
+  const run = (script, more) => user.run(setPath + script, { ...settings, ...more });
 
-  const said = await user.run(setPath + deploy, cloudflareSettings(cloudflare, scratchFolder()));
+  expect(await run(deploy)).toMatch(/ok +secrets, migrations(.*\n)+All is well/);
 
-  expect(said).toMatch(/ok +secrets, migrations(.*\n)+All is well/);
+  return { run, cloudflare, settings };
 }
