@@ -67,6 +67,15 @@ it("adding a node", async () => {
   await expect.poll(() => watching.output, { timeout: 60_000 }).toMatch(/^w1 +Ready/m);
 });
 
+it("preparing machines", async () => {
+  const [makeUserData] = commandsIn("preparing-machines", 1);
+  const reader = await newReader();
+
+  await reader.run(makeUserData);
+
+  expect(readFileSync(join(reader.folder, "user-data.yaml"), "utf8")).toMatch(/^#cloud-config\n.*ROLLCALL_PREPARE=1/s);
+});
+
 it("adopting", async () => {
   const [adopt, correctRole] = commandsIn("adopting", 2);
   const reader = await newReader();
