@@ -90,15 +90,19 @@ describe("a cluster whose certificates last minutes", () => {
   it(
     "lives through two lifetimes untouched, in which no leaf expires",
     async () => {
-      for (; Date.now() < bornAt + 2 * LIFE_MS; await sleep(3000)) {
+      const rolledOut = async () =>
+        new Set((await cluster.events("CertificateRolloutStepDone")).map(({ node }) => node));
+      // On a slow machine three steps outlast a third of so short a life. The last node then renews itself, and has its
+      // step in a later rollout.
+      const livesToWatch = async () => ((await rolledOut()).size < CONTROL_PLANE.length ? 4 : 2);
+      for (; Date.now() < bornAt + (await livesToWatch()) * LIFE_MS; await sleep(3000)) {
         for (const name of CONTROL_PLANE)
           expect(await isValid(hosts[name], "/etc/kubernetes/pki/apiserver.crt"), name).toBe(true);
       }
-      const renewed = (await cluster.events("CertificateRolloutStepDone")).map(({ node }) => node);
-      expect(new Set(renewed)).toEqual(new Set(CONTROL_PLANE));
+      expect(await rolledOut()).toEqual(new Set(CONTROL_PLANE));
       expect(await cluster.events("CertificateRolloutFailed")).toEqual([]);
     },
-    3 * LIFE_MS,
+    5 * LIFE_MS,
   );
 
   it("then gives a new Deployment its pods", async () => {
