@@ -148,7 +148,7 @@ export const rules: Rule[] = [
   },
   {
     name: "A node that is in a cluster rules out init",
-    edits: [edit("kubeadm/store", "eq(nodes.member, true)", "sql`0`")],
+    edits: [edit("kubeadm/store", "nodes.isDeclaredMember", "0")],
     setup: { ...kubeadm, controlPlanes: 1 },
     faults: ["the database is restored", "machines boot together"],
   },
