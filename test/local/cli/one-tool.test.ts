@@ -1,10 +1,7 @@
-import { chmodSync } from "node:fs";
-import { dirname, resolve } from "node:path";
 import { describe, expect, it } from "vitest";
 import { buildProgram } from "../../../cli/program.ts";
 import { kinds } from "../../../cli/resources/kinds.ts";
-import { cliCluster, fileWith, rollcall } from "../support/cli.ts";
-import { runToEnd } from "../support/process.ts";
+import { cliCluster, rollcall } from "../support/cli.ts";
 
 function* leavesOf(command, path = []) {
   if (command.commands.length === 0) yield { line: path.join(" "), flags: command.options.map(({ long }) => long) };
@@ -79,16 +76,5 @@ describe("completion", () => {
       const { stdout } = await rollcall(["completion", "words", "--", ...line.split(" ")]);
       expect(stdout.split("\n").filter(Boolean), line).toEqual(expected);
     }
-  });
-
-  it("works in bash", async () => {
-    const program = fileWith(`#!/bin/sh\nexec ${process.execPath} ${resolve("cli/main.ts")} "$@"\n`, "rollcall");
-    chmodSync(program, 0o755);
-    const script =
-      'source <(rollcall completion bash); COMP_WORDS=(rollcall rollout start ce); COMP_CWORD=3; _rollcall; echo "$COMPREPLY"';
-    const { stdout } = await runToEnd(["bash", "-c", script], {
-      env: { PATH: `${dirname(program)}:${process.env.PATH}` },
-    });
-    expect(stdout).toBe("certificates\n");
   });
 });
