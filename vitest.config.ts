@@ -12,11 +12,16 @@ const bindings = {
 
 export const inWorkerd = cloudflareTest({ wrangler: { configPath: "wrangler.toml" }, miniflare: { bindings } });
 
-/** They play hours of a pretend cluster's life, so they run with `npm run test:long`. */
+/** They play hours of a pretend cluster's life, or thousands of requests, so they run with `npm run test:long`. */
 export const longStories = {
   worker: [
     "test/worker/{backups,machine-pools,maintenance,rollouts}/*.test.ts",
+    "test/worker/{cost,growth}.test.ts",
+    "test/worker/kubeadm/etcd-membership.test.ts",
+    "test/worker/lifecycle/deadlines.test.ts",
     "test/worker/monitoring/disasters.test.ts",
+    "test/worker/nodes/long-interval.test.ts",
+    "test/worker/routes/route-properties.test.ts",
   ],
   local: ["test/local/cli/cluster-file.test.ts"],
 };
