@@ -125,21 +125,26 @@ export class UpgradeEnding {
       this.#scene.struck.has("an admin starts over during a node's task") ||
       this.#scene.struck.has("an admin aborts the upgrade");
     if (kind === "certificates" && !(isPaused && hadAdmin)) return open;
-    if (isPaused && (await this.#isToldToStartAgain())) {
+    const whyPaused = isPaused ? await this.#whyPaused() : "";
+    // As when a node was skipped for a retirement that was then called off. No resumption brings that step back.
+    if (whyPaused.endsWith("abort and start again.")) {
       await rollcall.admin("POST", "/rollouts/latest/abort");
       return open;
     }
+    const failedAtStoppedWorker = (host: Host): boolean =>
+      host.role === "worker" && !isRunning(host) && whyPaused.includes(`the kubelet of ${host.name},`);
+    // The admin first tries again, and then passes over a worker that stays off.
+    const skip = this.#orders > 0 && roll.some(failedAtStoppedWorker);
     const reply = isPaused
-      ? await rollcall.admin("POST", "/rollouts/latest/resume")
+      ? await rollcall.admin("POST", `/rollouts/latest/resume?skip=${skip}`)
       : await rollcall.admin("POST", "/rollouts", { kind, ...(kind === "upgrade" && { version: NEW_VERSION }) });
     if (reply.ok && ++this.#orders > MOST_ORDERS) world.violate("an upgrade completes", open.join(" "));
     return open;
   }
 
-  /** As when a node was skipped for a retirement that was then called off. No resumption brings that step back. */
-  async #isToldToStartAgain(): Promise<boolean> {
+  async #whyPaused(): Promise<string> {
     const { message } = await this.#scene.rollcall.insist<{ message: string | null }>("GET", "/rollouts/latest");
-    return message?.endsWith("abort and start again.") ?? false;
+    return message ?? "";
   }
 
   /** The admin corrects what was mistyped, and starts over until Rollcall says that nothing is pending. */
