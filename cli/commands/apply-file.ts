@@ -7,6 +7,7 @@ import { checkFile, saveStep, stepSummary } from "../cluster-file/plan.ts";
 import { type FileDocument, readClusterFile } from "../cluster-file/read.ts";
 import { UsageError } from "../errors.ts";
 import { followPools, type WaitOptions, withWait } from "../follow-pools.ts";
+import { addImplied } from "../implied-kind.ts";
 import { readSettings } from "../input.ts";
 import { once, outputOption, withExamples } from "../options.ts";
 import { isStructured } from "../output/structured.ts";
@@ -78,8 +79,7 @@ async function applyFile(session: Session, command: Command): Promise<void> {
 }
 
 export function addApplyFile(apply: Command, session: Session): void {
-  const command = apply
-    .command("all", { isDefault: true })
+  const command = addImplied(apply, "all")
     .description("every document of a cluster file, once all of them have been checked")
     .allowExcessArguments()
     .option("-f, --filename <file>", "a cluster, its account, machine pools and more; - for stdin", once)

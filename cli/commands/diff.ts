@@ -5,6 +5,7 @@ import type { Outlook } from "../api/replies.ts";
 import { checkFile, planLines } from "../cluster-file/plan.ts";
 import { isClusterFile, readClusterFile } from "../cluster-file/read.ts";
 import { UsageError } from "../errors.ts";
+import { addImplied } from "../implied-kind.ts";
 import { type Fields, readSettings } from "../input.ts";
 import { once, outputOption, withExamples } from "../options.ts";
 import { changeLines, restartLines } from "../output/changes.ts";
@@ -67,8 +68,7 @@ export function addDiff(program: Command, session: Session): void {
     .command("diff")
     .description("show what `apply` would change, and what that would restart")
     .helpCommand(false);
-  const command = parent
-    .command("cluster", { isDefault: true })
+  const command = addImplied(parent, "cluster")
     .description("a cluster's settings; with no file or flag, what is pending now")
     .argument("[name]", "else the one of -c, or the only one");
   clusterForm.addFlags(command);

@@ -1,4 +1,5 @@
 import type { Command, Option } from "commander";
+import { impliedBy } from "../implied-kind.ts";
 import { type Kind, kinds } from "../resources/kinds.ts";
 
 /** Words, or the names of a kind's things. With neither, the shell offers files. */
@@ -15,15 +16,21 @@ const optionsOf = (command: Command): Option[] => [
   ...(command.parent ? optionsOf(command.parent) : []),
 ];
 
+const takes = (command: Command, word: string): Option | undefined =>
+  optionsOf(command).find(({ short, long }) => [short, long].includes(word));
+
+/** As in a real run, a word that is neither a subcommand nor a flag of this command goes to its implied subcommand. */
+function enter(command: Command, word: string): Command {
+  const named = command.commands.find((one) => [one.name(), ...one.aliases()].includes(word));
+  return named ?? (takes(command, word.replace(/=.*/s, "")) ? command : (impliedBy(command) ?? command));
+}
+
 function follow(program: Command, words: string[]): Position {
-  const position: Position = { command: program, option: undefined };
+  let position: Position = { command: program, option: undefined };
   for (const word of words) {
-    const { command, option } = position;
-    const next = command.commands.find((one) => [one.name(), ...one.aliases()].includes(word));
-    if (next && !option) position.command = next;
-    position.option = option
-      ? undefined
-      : optionsOf(command).find((one) => one.required && [one.short, one.long].includes(word));
+    const command = position.option ? position.command : enter(position.command, word);
+    const option = position.option ? undefined : takes(command, word);
+    position = { command, option: option?.required ? option : undefined };
   }
   return position;
 }
@@ -34,14 +41,20 @@ function kindNamed(word: string | undefined): Kind | undefined {
   );
 }
 
+function argumentsOf(command: Command): Candidates {
+  const [argument] = command.registeredArguments;
+  const isNew = command.parent?.name() === "create";
+  return argument?.argChoices ?? (argument && !isNew ? kindNamed(command.name()) : undefined) ?? [];
+}
+
 /** What may follow `before`, which are the whole words after `rollcall`. */
 export function candidatesAfter(program: Command, before: string[], current: string): Candidates {
   const { command, option } = follow(program, before);
   if (option) return option.argChoices ?? kindNamed(option.name() === "pool" ? "machine-pool" : option.name()) ?? [];
-  if (current.startsWith("-")) return optionsOf(command).flatMap(({ long }) => long ?? []);
+  if (current.startsWith("-")) return optionsOf(impliedBy(command) ?? command).flatMap(({ long }) => long ?? []);
   const subcommands = command.createHelp().visibleCommands(command);
-  if (subcommands.length > 0) return subcommands.map((one) => one.name());
-  const [argument] = command.registeredArguments;
-  const isNew = command.parent?.name() === "create";
-  return argument?.argChoices ?? (argument && !isNew ? kindNamed(command.name()) : undefined) ?? [];
+  const names = subcommands.map((one) => one.name());
+  const implied = impliedBy(command);
+  if (implied && !names.some((name) => name.startsWith(current))) return argumentsOf(implied);
+  return names.length > 0 ? names : argumentsOf(command);
 }

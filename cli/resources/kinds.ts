@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { ApiError, isProblem, segment } from "../api/client.ts";
+import { addImplied } from "../implied-kind.ts";
 import type { Session } from "../session.ts";
 
 /** A kind of thing that the API keeps, and where. */
@@ -63,7 +64,8 @@ export const kinds = {
 /** As with kubectl, the singular and the plural both work. */
 export function kindCommand(verb: Command, kind: Kind, spelling = kind.name, isDefault = false): Command {
   const others = [kind.name, kind.plural ?? [], kind.aliases ?? []].flat().filter((word) => word !== spelling);
-  return verb.command(spelling, { isDefault }).aliases(others).description(kind.about);
+  const command = isDefault ? addImplied(verb, spelling) : verb.command(spelling);
+  return command.aliases(others).description(kind.about);
 }
 
 /** Of the whole list, or of one by name. */

@@ -37,7 +37,8 @@ describe.each(Object.entries(shells))("completion in %s", (_, argv) => {
     ["rollcall get nodes --ro", "--role"],
     ["rollcall completion f", "fish"],
     ["rollcall apply all -f clu", "cluster.yaml"],
-    ["rollcall apply -f ./clu", "./cluster.yaml"],
+    ["rollcall apply -f clu", "cluster.yaml"],
+    ["rollcall diff -f clu", "cluster.yaml"],
   ])("ends `%s` with %s", async (line, expected) => {
     const home = scratchFolder();
     writeFileSync(join(home, "cluster.yaml"), "");

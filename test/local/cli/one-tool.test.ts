@@ -72,6 +72,14 @@ describe("completion", () => {
       [`-c ${name} describe node w`]: ["web-1", "web-2"],
       [`drain node -c ${name} d`]: ["db-1"],
       "apply all -f ": [],
+      "apply -f ": [],
+      "apply -f clu": [],
+      "apply --fil": ["--filename"],
+      "apply -f cluster.yaml -o j": ["json"],
+      [`apply -c ${name} clu`]: ["cluster"],
+      "diff -f clu": [],
+      [`diff ${name.slice(0, -1)}`]: [name],
+      "scale workers --cou": ["--count"],
     })) {
       const { stdout } = await rollcall(["completion", "words", "--", ...line.split(" ")]);
       expect(stdout.split("\n").filter(Boolean), line).toEqual(expected);
