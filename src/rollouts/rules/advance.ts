@@ -33,8 +33,10 @@ function review(facts: RollingOut, step: StepRun): void {
     abandon(facts, step, gone);
   } else if (step.status === "running" && rollout.status === "running") {
     if (watchedFor(facts, step.since ?? 0) <= minutes * MINUTE_MS) return;
-    const detail = step.message ?? (node && isSilent(node, facts.policy, facts.now) ? `${node.name} is silent.` : "");
-    failStep(facts, step, `It did not finish in ${minutes} minutes. ${detail}`.trim());
+    const isOff = node !== undefined && isSilent(node, facts.policy, facts.now);
+    const detail = step.message ?? (isOff ? `${node.name} is silent.` : []);
+    const cure = isOff && step.stage === "workers" ? "If it is to stay off, resume with --skip." : [];
+    failStep(facts, step, [`It did not finish in ${minutes} minutes.`, detail, cure].flat().join(" "));
   }
 }
 

@@ -94,6 +94,18 @@ describe("a task that never reached its node", () => {
   });
 });
 
+it("an upgrade that waits in vain for a silent worker says how to go on without it", async () => {
+  const cluster = await upgradableCluster("cp1", "w1");
+  cluster.trouble.set("upgrade-kubelet w1", "hang");
+  await ok(cluster.start());
+  await cluster.runUntil(() => cluster.tasks.some(({ verb, node }) => verb === "upgrade-kubelet" && node === "w1"));
+  cluster.machines.w1.dead = true;
+
+  await cluster.run(46 * 60);
+
+  expect((await cluster.upgrade()).message).toMatch(/If it is to stay off, resume with --skip\.$/);
+});
+
 describe("an upgrade that kills the only control-plane node", () => {
   async function killed() {
     const cluster = await upgradableCluster("cp1");
@@ -120,7 +132,7 @@ describe("an upgrade that kills the only control-plane node", () => {
 
     expect(await cluster.upgrade()).toMatchObject({
       status: "paused",
-      message: expect.stringMatching(/did not finish in 45 minutes. cp1 is silent/),
+      message: expect.stringMatching(/did not finish in 45 minutes. cp1 is silent.$/),
     });
     expect(await cluster.events("UpgradeFailed")).toHaveLength(1);
   });
