@@ -9,7 +9,7 @@ import {
 } from "../db/clusters.ts";
 import { commit, type Db, type Statement, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
-import { formatCidr, overlaps, parseCidr } from "../lib/cidr.ts";
+import { formatCidr, parseCidr } from "../lib/cidr.ts";
 import type { EventDraft } from "../lib/events.ts";
 import { limits } from "../lib/limits.ts";
 import { Problem, withFlag } from "../lib/problem.ts";
@@ -17,7 +17,7 @@ import { checkNetwork } from "../nodes/rules/cidr-allocator.ts";
 import { blocksAround, describeOccupied } from "../nodes/rules/pod-cidrs.ts";
 import { listAllAddresses, listControlPlaneAddresses } from "../nodes/store/addresses.ts";
 import { countLiveNodes } from "../nodes/store/nodes.ts";
-import { readTakenBlocks, requireNoLiveBlockIn } from "../nodes/store/pod-cidrs.ts";
+import { readBlocksOver, requireNoLiveBlockIn } from "../nodes/store/pod-cidrs.ts";
 import { checkKubeadmSettings } from "./rules/kubeadm/conflicts.ts";
 import { decideFamily, defaultFamily, mayChangeFamily } from "./rules/primary-family.ts";
 import { type ClusterPatch, type ClusterSettings, defaultSettings, patchSettings } from "./rules/settings.ts";
@@ -33,8 +33,10 @@ async function derive(
   if (mayChangeFamily(before, settings)) {
     primaryFamily = decideFamily(before, settings, await listControlPlaneAddresses(db, before.name));
   }
-  // Also when the ranges are saved as they were: that frees the blocks of machines that have gone.
-  if (patch.podCidrs !== undefined || JSON.stringify(settings.nodeMask) !== JSON.stringify(before.nodeMask)) {
+  const rangesOf = ({ podCidrs, nodeMask }: ClusterSettings): string => JSON.stringify([podCidrs, nodeMask]);
+  // Saving the ranges as they were frees the blocks of machines that have gone.
+  const mayFree = patch.podCidrs !== undefined && occupiedBlocks.length > 0;
+  if (mayFree || rangesOf(settings) !== rangesOf(before)) {
     occupiedBlocks = blocksAround(await listAllAddresses(db, before.name), settings);
   }
   return { primaryFamily, occupiedBlocks };
@@ -47,7 +49,7 @@ async function warnOfOccupied(
   now: number,
 ): Promise<EventDraft[]> {
   const added = occupiedBlocks.filter((block) => !before.occupiedBlocks.includes(block));
-  const taken = added.length === 0 ? [] : await readTakenBlocks(db, before, now);
+  const taken = await readBlocksOver(db, before, added.map(parseCidr), now);
   const held = taken.filter(({ resting }) => !resting);
   return added.map((block) => ({ reason: "PodCIDRWarning", message: describeOccupied(block, held) }));
 }
@@ -59,8 +61,7 @@ async function changeSettings(
   now: number,
 ): Promise<Statement[]> {
   const added = settings.serviceCidrs.filter((range) => !before.serviceCidrs.includes(range)).map(parseCidr);
-  const held = added.length === 0 ? [] : await readTakenBlocks(db, before, now);
-  const clash = held.find((block) => !block.resting && added.some((range) => overlaps(range, block)));
+  const clash = (await readBlocksOver(db, before, added, now)).find(({ resting }) => !resting);
   if (clash) {
     throw new Problem(
       "cidr_conflict",
@@ -140,14 +141,15 @@ export async function forgetCluster(db: Db, name: string, force: boolean): Promi
       `To forget them and leave them running, add ${flag}.`;
     throw new Problem("cluster_not_empty", withFlag("force", sentence));
   }
-  const count = force ? 0 : await countLiveNodes(db, name);
+  const count = force ? 0 : await countLiveNodes(db, name, limits.sampledNodes + 1);
   if (count > 0) {
+    const howMany = count > limits.sampledNodes ? `over ${limits.sampledNodes}` : count;
     throw new Problem(
       "cluster_not_empty",
       withFlag(
         "force",
         (flag) =>
-          `Cluster ${name} has ${count} node(s). Add ${flag} to forget them too; their machines are not touched.`,
+          `Cluster ${name} has ${howMany} node(s). Add ${flag} to forget them too; their machines are not touched.`,
       ),
     );
   }

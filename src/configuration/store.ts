@@ -3,6 +3,7 @@ import type { NodeFile } from "../clusters/rules/kubeadm/files.ts";
 import { configurations, fileContents } from "../db/configuration-schema.ts";
 import type { Db, Statement } from "../db/db.ts";
 import { requireThat, rowsOf } from "../db/db.ts";
+import { hasRecentCensus } from "../nodes/store/census.ts";
 import { wholeRollOf } from "../nodes/store/nodes.ts";
 import type { KnownConfiguration } from "./rules/configuration.ts";
 
@@ -80,8 +81,12 @@ export function someContentsSealedWith(db: Db, cluster: string, keyId: string): 
 /** A node whose rollout was aborted may finish its step, and only then say what it runs. */
 const KEPT_UNUSED_MS = 86_400_000;
 
-/** Put it last in a batch: it goes by the cluster's settings, state and nodes as that leaves them. */
-export function deleteUnused(db: Db, cluster: string, now: number): Statement[] {
+/**
+ * Put it last in a batch: it goes by the cluster's settings, state and nodes as that leaves them. Finding a configuration
+ * unused takes every node's row, so in a large cluster only the cron does that, with its census.
+ */
+export function deleteUnused(db: Db, cluster: string, now: number, by: "request" | "cron" = "request"): Statement[] {
+  const mayReadRoll = by === "cron" ? sql`true` : sql`not ${hasRecentCensus(cluster, now)}`;
   const inState = sql`select atom from control_planes, json_tree(state, '$.configuration')
     where cluster = ${cluster} and atom is not null`;
   const inBackups = sql`select atom from backups, json_tree(configuration)
@@ -92,7 +97,8 @@ export function deleteUnused(db: Db, cluster: string, now: number): Statement[] 
     union select value ->> 'digest' from ${configurations}, json_each(settings, '$.files') where cluster = ${cluster}`;
   return [
     db.delete(configurations).where(
-      sql`cluster = ${cluster} and saved_at < ${now - KEPT_UNUSED_MS} and digest not in (${inState}) and digest not in (${inBackups})
+      sql`${mayReadRoll} and cluster = ${cluster} and saved_at < ${now - KEPT_UNUSED_MS}
+        and digest not in (${inState}) and digest not in (${inBackups})
         and control_plane_digest not in (${onNodes}) and worker_digest not in (${onNodes})`,
     ),
     db.delete(fileContents).where(sql`cluster = ${cluster} and digest not in (${named})`),

@@ -2,6 +2,7 @@ import { resealManifests } from "../addons/texts.ts";
 import { deleteDisposableBackups } from "../backups/pruning.ts";
 import { resealBackupSecrets } from "../backups/secrets.ts";
 import { resealContents } from "../configuration/contents.ts";
+import { deleteUnused } from "../configuration/store.ts";
 import { inSteps } from "../db/batches.ts";
 import { commit } from "../db/db.ts";
 import { pruneEvents } from "../db/events.ts";
@@ -30,6 +31,6 @@ export const housekeeping: Reconciler = {
     await resealContents(services, name);
     await resealBackupSecrets(services, name);
     if (cluster.bootstrap === "kubeadm") await deleteDisposableBackups(services, name);
-    await takeCensus(db, cluster, onDemand);
+    if (await takeCensus(db, cluster, onDemand)) await commit(db, deleteUnused(db, name, now, "cron"));
   },
 };

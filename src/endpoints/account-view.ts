@@ -5,6 +5,7 @@ import { commit, type Db } from "../db/db.ts";
 import type { Services } from "../db/services.ts";
 import type { Condition } from "../lib/events.ts";
 import { effectiveLabels } from "../lib/labels.ts";
+import { readDisruption } from "../nodes/disruption.ts";
 import { assessDisruption } from "../nodes/rules/disruption.ts";
 import type { BindingLease, Report } from "./binding-lease.ts";
 import type { Candidates } from "./rules/candidates.ts";
@@ -20,11 +21,15 @@ export interface AccountView extends Candidates {
 export async function readAccountViews(
   db: Db,
   cluster: Cluster,
+  among: "all" | "control-plane" = "all",
 ): Promise<(account: string | null) => AccountView | undefined> {
   const now = Date.now();
-  const [roll, accounts] = await Promise.all([readCandidates(db, cluster.name), listCloudAccounts(db, cluster.name)]);
+  const [roll, accounts] = await Promise.all([
+    readCandidates(db, cluster.name, among),
+    listCloudAccounts(db, cluster.name),
+  ]);
   const { policy } = cluster;
-  const { excused } = assessDisruption(roll, policy, now);
+  const { excused } = among === "all" ? assessDisruption(roll, policy, now) : await readDisruption(db, cluster, now);
   return (name) => {
     const account = accounts.find((candidate) => candidate.name === name);
     if (!account) return undefined;

@@ -66,7 +66,9 @@ export async function attachBeforeInit(
   if (isRepeat && !initWaits(state, binding.refused, Date.now())) return undefined;
   if (cluster.paused) return "The cluster is paused, so its reserved IP cannot be attached.";
 
-  const view = (await readAccountViews(db, cluster))(binding.account);
+  // A machine that is owed its own address back may be a worker by now.
+  const among = state.displaced.length > 0 ? "all" : "control-plane";
+  const view = (await readAccountViews(db, cluster, among))(binding.account);
   if (!view?.nodes.some(({ id }) => id === node.id)) {
     await recordSkip(db, cluster.name, node, binding.account);
     return undefined;

@@ -24,11 +24,14 @@ export async function readCapacity(db: Db, cluster: Cluster, now: number): Promi
     : { capacity: await countCapacity(db, cluster, now), countedAt: now };
 }
 
-/** Warns of a pod pool that runs low, and counts a large cluster, so that no scrape and no open page has to. */
-export async function takeCensus(db: Db, cluster: Cluster, onDemand: boolean): Promise<void> {
+/**
+ * Warns of a pod pool that runs low, and counts a large cluster, so that no scrape and no open page has to.
+ * Returns whether it made such a count.
+ */
+export async function takeCensus(db: Db, cluster: Cluster, onDemand: boolean): Promise<boolean> {
   const now = Date.now();
   const last = await findCensus(db, cluster.name, now);
-  if (last && !onDemand && now - last.takenAt < CENSUS_EVERY_MS) return;
+  if (last && !onDemand && now - last.takenAt < CENSUS_EVERY_MS) return false;
 
   const capacity = await countCapacity(db, cluster, now);
   const conditions = capacity.map((pool) => ({
@@ -37,6 +40,7 @@ export async function takeCensus(db: Db, cluster: Cluster, onDemand: boolean): P
     event: capacityEvent(pool),
   }));
   await setConditions(db, cluster.name, conditions, now);
-  if (!(await isLarge(db, cluster.name))) return;
+  if (!(await isLarge(db, cluster.name))) return false;
   await commit(db, [saveCensus(db, cluster, { ...(await readTallies(db, cluster.name, now)), capacity }, now)]);
+  return true;
 }

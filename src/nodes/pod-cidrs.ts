@@ -2,13 +2,13 @@ import { type Cluster, getCluster, requireSettings } from "../db/clusters.ts";
 import { setConditions } from "../db/conditions.ts";
 import { commit, type Db, untilCommitted } from "../db/db.ts";
 import { insertEvents } from "../db/events.ts";
-import { formatCidr } from "../lib/cidr.ts";
+import { formatCidr, readCidr } from "../lib/cidr.ts";
 import type { Condition, EventDraft } from "../lib/events.ts";
 import { findBlocks } from "./free-blocks.ts";
 import { getOwnNode } from "./own-node.ts";
 import { honourBlocks } from "./rules/pod-cidrs.ts";
 import { type Node, setPodCidrs } from "./store/nodes.ts";
-import { type BlockClaim, claimBlocks, readTakenBlocks, takeBlockTickets } from "./store/pod-cidrs.ts";
+import { type BlockClaim, claimBlocks, readBlocksOver, takeBlockTickets } from "./store/pod-cidrs.ts";
 
 /** For a node about to join that registered before the cluster had ranges. */
 export async function giveMissingBlocks(db: Db, caller: Node): Promise<void> {
@@ -47,7 +47,10 @@ const subjectOf = (node: Node): string => `pod-cidr/${node.id}`;
 
 /** Returns a condition for each Node object that there is something to warn of. */
 async function followObjects(db: Db, cluster: Cluster, differing: Sighting[], now: number): Promise<Condition[]> {
-  const taken = await readTakenBlocks(db, cluster, now);
+  const wanted = differing
+    .flatMap(({ onObject }) => onObject.map(readCidr))
+    .filter((block) => typeof block !== "string");
+  const taken = await readBlocksOver(db, cluster, wanted, now);
   const adopted: { node: Node; podCidrs: string[] }[] = [];
   const claims: BlockClaim[] = [];
   const conditions: Condition[] = [];

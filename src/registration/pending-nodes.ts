@@ -7,7 +7,7 @@ import { Problem } from "../lib/problem.ts";
 import { randomHex } from "../lib/secrets/bytes.ts";
 import { honourBlocks, obstacleToBlock } from "../nodes/rules/pod-cidrs.ts";
 import { findLiveNodes, insertNodes, type NewNode, type Node, withdrawUnclaimed } from "../nodes/store/nodes.ts";
-import { type BlockClaim, claimBlocks, readTakenBlocks } from "../nodes/store/pod-cidrs.ts";
+import { type BlockClaim, claimBlocks, readBlocksOver } from "../nodes/store/pod-cidrs.ts";
 import type { NodeManifest } from "./rules/node-manifests.ts";
 
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
@@ -102,7 +102,8 @@ export async function createPendingNodes(
     const records = news.map((manifest) => recordFor(clusterName, manifest, existing.get(manifest.name), now));
     const replaced = news.flatMap(({ name }) => existing.get(name) ?? []);
     const replacedIds = new Set(replaced.map(({ id }) => id));
-    const taken = (await readTakenBlocks(db, cluster, now)).filter(({ nodeId }) => !replacedIds.has(nodeId));
+    const wanted = news.flatMap(({ podCidrs }) => podCidrs.map(parseCidr));
+    const taken = (await readBlocksOver(db, cluster, wanted, now)).filter(({ nodeId }) => !replacedIds.has(nodeId));
     const { claims, warnings } = reserveBlocks(cluster, records, taken);
 
     const done = await commit(db, [

@@ -85,6 +85,10 @@ export async function findRecentCensus(db: Db, cluster: string, now: number): Pr
   return (await selectRecentCensus(db, { cluster, now }).all())[0];
 }
 
+export function hasRecentCensus(cluster: string, now: number): SQL {
+  return sql`exists (select 1 from ${censuses} where censuses.cluster = ${cluster} and taken_at > ${now - CENSUS_LASTS_MS})`;
+}
+
 const selectOneTooMany = prepared(["cluster"], (db, { cluster }) =>
   db
     .select({ id: nodes.id })

@@ -166,8 +166,9 @@ export function replaceNonce(db: Db, node: Node, nonceHash: string): Statement[]
   ];
 }
 
-export async function countLiveNodes(db: Db, cluster: string): Promise<number> {
-  return db.$count(nodes, wholeRollOf(cluster));
+/** It stops at `most`. */
+export async function countLiveNodes(db: Db, cluster: string, most: number): Promise<number> {
+  return (await db.select({ id: nodes.id }).from(nodes).where(wholeRollOf(cluster)).limit(most)).length;
 }
 
 export function setWait(db: Db, id: string, reason: string): Statement {

@@ -74,17 +74,21 @@ function overlapsStored(cluster: string | Placeholder, isWanted: SQL = sql`true`
     where cluster = ${cluster} and first <= value ->> 'last' and ${isWanted} order by first desc limit 1), false)`;
 }
 
+/** Of a row of `pod_blocks`, beside a range in `value`. The lower bound keeps the earlier blocks from being read. */
+function liesOverRange(cluster: string): SQL {
+  const from = sql`coalesce((select max(earlier.first) from ${podBlocks} as earlier
+    where earlier.cluster = ${cluster} and earlier.first <= value ->> 'first'), '')`;
+  return sql`cluster = ${cluster} and first between ${from} and value ->> 'last' and last >= value ->> 'first'`;
+}
+
 /** The taken blocks that overlap any of these. */
 export async function readBlocksOver(db: Db, cluster: Cluster, ranges: Cidr[], now: number): Promise<TakenBlock[]> {
   if (ranges.length === 0) return [];
-  const from = sql`coalesce((select max(earlier.first) from ${podBlocks} as earlier
-    where earlier.cluster = ${cluster.name} and earlier.first <= value ->> 'first'), '')`;
   const rows = await db
     .select(takenColumns)
     .from(sql`${rowsOf(ranges.map(boundsOf))}`)
     .crossJoin(podBlocks)
-    .where(sql`cluster = ${cluster.name} and first between ${from} and value ->> 'last' and last >= value ->> 'first'
-      and ${isTaken(restedBy(cluster, now))}`);
+    .where(sql`${liesOverRange(cluster.name)} and ${isTaken(restedBy(cluster, now))}`);
   return rows.map(toTakenBlock);
 }
 
@@ -152,7 +156,7 @@ export function releaseBlocks(db: Db, ids: SQL, now: number): Statement {
 export function requireNoLiveBlockIn(db: Db, cluster: string, ranges: Cidr[]): Statement {
   return requireThat(
     db,
-    sql`not exists (select 1 from ${rowsOf(ranges.map(boundsOf))} cross join ${podBlocks} on cluster = ${cluster}
-      and released_at is null and first <= value ->> 'last' and last >= value ->> 'first')`,
+    sql`not exists (select 1 from ${rowsOf(ranges.map(boundsOf))} cross join ${podBlocks}
+      on ${liesOverRange(cluster)} and released_at is null)`,
   );
 }

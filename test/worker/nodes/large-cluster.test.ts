@@ -2,9 +2,10 @@ import { describe, expect, it } from "vitest";
 import { FLEET_SETTINGS, populate } from "../../support/fleet.ts";
 import { admin, advance, expectProblem, fireCrons, ok, query } from "../support/api.ts";
 import { standInCloud } from "../support/clouds.ts";
-import { beatOnTime, createCluster } from "../support/cluster.ts";
+import { beatOnTime, createCluster, elapse } from "../support/cluster.ts";
 import { costOf, insertJoined } from "../support/crowds.ts";
 import { pretendCluster } from "../support/kubeadm.ts";
+import { withReservedIp } from "../support/reserved-ip.ts";
 
 // A request sees only a sample of these workers. Their ids are in the order of their names, so it is the first of them.
 
@@ -148,4 +149,50 @@ it("a control-plane node that asks to run init reads only the nodes that say the
   expect(stopped.body.reason).toMatch(/zz is in a cluster already/);
   expect(granted.body.action).toBe("init");
   expect(stopped.rowsRead + granted.rowsRead).toBeLessThan(200);
+});
+
+it("the reserved IP is attached before init without a look at every worker", async () => {
+  const { cluster, nodes, expectHolder } = await withReservedIp("hetzner", 1);
+  await ok(cluster.put({ bootstrap: "kubeadm" }));
+  await elapse(1, nodes, { ready: false, apiserverReady: false });
+  await query(...populate(cluster.name, standInCloud("openstack"), WORKERS)[0]);
+  const { body, rowsRead } = await costOf("POST", "/v1/join", { bearer: nodes[0].credential, body: {} });
+  expect(body.action).toBe("init");
+  expectHolder(1);
+  expect(rowsRead).toBeLessThan(FEW_ROWS);
+});
+
+describe("an admin's change reads few of the nodes", () => {
+  const manifestWith = (podCIDR) => ({ apiVersion: "v1", kind: "Node", metadata: { name: "w1" }, spec: { podCIDR } });
+
+  it.each([
+    ["the pod ranges as they were", "PUT", "", FLEET_SETTINGS, 200],
+    ["a service range", "PUT", "", { serviceCIDRs: ["192.168.0.0/16"] }, 200],
+    ["a node ahead of its machine", "POST", "/nodes", manifestWith("10.32.0.0/24"), 201],
+    ["one whose block is held", "POST", "/nodes", manifestWith("10.0.7.0/24"), 409],
+    ["a deletion that is refused", "DELETE", "", undefined, 409],
+  ])("for %s", async (_, method, path, body, expected) => {
+    const { cluster } = await largeCluster();
+    await fireCrons();
+    const reply = await costOf(method, `${cluster.path}${path}`, { body });
+    expect(reply.status, JSON.stringify(reply.body)).toBe(expected);
+    expect(reply.rowsRead).toBeLessThan(FEW_ROWS);
+  });
+
+  it("and leaves it to the census to delete a configuration that none of them runs", async () => {
+    const cluster = await pretendCluster({ podCIDRs: ["10.255.0.0/16", "10.0.0.0/10"] });
+    await cluster.join("cp1");
+    await insertJoined(cluster, standInCloud("hetzner"), WORKERS);
+    await fireCrons();
+    await query(`insert into configurations (cluster, digest, control_plane_digest, worker_digest, settings, saved_at)
+      select cluster, 'old', 'old', 'old', settings, 1 from configurations`);
+    const old = () => query("select digest from configurations where digest = 'old'");
+    const saved = await costOf("PUT", cluster.path, { body: { kubeadm: { kubeletConfiguration: { maxPods: 50 } } } });
+    expect(saved.status, JSON.stringify(saved.body)).toBe(200);
+    expect(saved.rowsRead).toBeLessThan(WORKERS);
+    expect(await old()).toHaveLength(1);
+    advance(600);
+    await fireCrons();
+    expect(await old()).toEqual([]);
+  });
 });
