@@ -15,8 +15,9 @@ function findingLines({ level, title, reason, cause, doing, cure, command, asOf 
 }
 
 /** Each finding, and then the areas that have none. */
-export function healthLines({ checked, findings }: Health): Line[] {
+export function healthLines({ checked, findings, workersCountedAt }: Health): Line[] {
   const well = checked.filter((area) => findings.every((finding) => finding.area !== area));
   const ok: Line = [{ text: "ok".padEnd(MARGIN.length), tone: "green" }, well.join(", ")];
-  return [...findings.flatMap(findingLines), ...(well.length > 0 ? [ok] : [])];
+  const counted = workersCountedAt ? [`${MARGIN}The workers were counted ${age(workersCountedAt)} ago.`] : [];
+  return [...findings.flatMap(findingLines), ...(well.length > 0 ? [ok] : []), ...counted];
 }

@@ -22,6 +22,9 @@ export const findingsShape = z
     healthy: z.boolean().openapi({ description: "Nothing is broken. There may be advice." }),
     checked: z.array(z.enum(areas)).openapi({ description: "Those with no finding are well." }),
     findings: z.array(findingShape).openapi({ description: "The most urgent first." }),
+    workersCountedAt: z.iso.datetime().optional().openapi({
+      description: "Where a large cluster's workers are judged by the last health sweep's count, the time of that.",
+    }),
   })
   .openapi("Health");
 

@@ -4,12 +4,12 @@ import { urlsOf } from "../nodes/rules/publication.ts";
 import { titleOfRollout } from "./cards/rollout.tsx";
 import { levelTones } from "./findings.tsx";
 import { Page } from "./layout.tsx";
-import { countOnRoll, Mark, StatusBar, statusCounts, statusTones } from "./parts.tsx";
+import { Ago, countOnRoll, Mark, StatusBar, statusCounts, statusTones } from "./parts.tsx";
 import { paths } from "./paths.ts";
 import { NodeSearch } from "./search-page.tsx";
 import { number, plural } from "./words.ts";
 
-function ClusterCard({ cluster, nodes, apiservers, rollout, findings }: Summary) {
+function ClusterCard({ cluster, nodes, workersCountedAt, apiservers, rollout, findings, now }: Summary) {
   const sizes = [plural(countOnRoll(nodes), "node"), plural(apiservers ? urlsOf(apiservers).length : 0, "apiserver")];
   return (
     <li class="card" id={`cluster-${cluster.name}`}>
@@ -26,6 +26,11 @@ function ClusterCard({ cluster, nodes, apiservers, rollout, findings }: Summary)
             {number(count)} {status}
           </Mark>
         ))}
+        {workersCountedAt < now && (
+          <span class="quiet">
+            Counted <Ago time={workersCountedAt} now={now} />.
+          </span>
+        )}
       </p>
       <ul class="notes">
         {findings.map(({ level, title }) => (

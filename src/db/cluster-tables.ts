@@ -2,7 +2,7 @@ import { cloudListings, joinRequests } from "./access-schema.ts";
 import { backupSecrets, backups, restores } from "./backup-schema.ts";
 import { configurations, fileContents } from "./configuration-schema.ts";
 import { trafficBindings } from "./endpoint-schema.ts";
-import { censuses, readiness, removalCounts, tombstones } from "./history-schema.ts";
+import { censuses, headcounts, readiness, removalCounts, tombstones } from "./history-schema.ts";
 import { machinePools, poolMachines } from "./machine-pool-schema.ts";
 import { manifestParts, manifests } from "./manifest-schema.ts";
 import { rolloutSteps, rollouts } from "./rollout-schema.ts";
@@ -36,6 +36,7 @@ export const clusterTables = [
   configurations,
   controlPlanes,
   fileContents,
+  headcounts,
   joinRequests,
   joinTokens,
   machinePools,

@@ -43,6 +43,13 @@ export const censuses = sqliteTable("censuses", {
   counts: parsedJson("counts", stored.censusCounts).notNull(),
 });
 
+/** The last health sweep's count of a cluster that has more nodes than a request may read. */
+export const headcounts = sqliteTable("headcounts", {
+  cluster: clusterKey().primaryKey(),
+  takenAt: integer("taken_at").notNull(),
+  counts: parsedJson("counts", stored.headcount).notNull(),
+});
+
 /** One row a cluster, so that a page reads one. `samples` maps each ten minutes of the day to `[at, ready, nodes]`. */
 export const readiness = sqliteTable("readiness", {
   cluster: clusterKey().primaryKey(),

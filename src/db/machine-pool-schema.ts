@@ -1,4 +1,4 @@
-import { primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import { clusterKey } from "./schema.ts";
 
 // machine-pools/store.ts parses the JSON columns.
@@ -26,5 +26,8 @@ export const poolMachines = sqliteTable(
     pool: text("pool").notNull(),
     state: text("state", { mode: "json" }).notNull(),
   },
-  (machine) => [primaryKey({ columns: [machine.cluster, machine.name] })],
+  (machine) => [
+    primaryKey({ columns: [machine.cluster, machine.name] }),
+    index("pool_machines_pool").on(machine.cluster, machine.pool),
+  ],
 );

@@ -7,6 +7,7 @@ import { families } from "../lib/cidr.ts";
 import type { Evidence } from "../lib/events.ts";
 import { type Labels, type Taint, taintEffects } from "../lib/labels.ts";
 import { roles } from "../lib/names.ts";
+import type { Headcount, StepTally } from "../monitoring/rules/headcount.ts";
 import type { CensusCounts } from "../nodes/rules/census.ts";
 import type { Certificate } from "../nodes/rules/certificates.ts";
 import type { CloudRecord } from "../nodes/rules/cloud-record.ts";
@@ -166,6 +167,29 @@ export const censusCounts: z.ZodType<CensusCounts> = z.object({
   ),
   podBlocks: z.array(z.object({ family, held: z.number(), resting: z.number() })),
   capacity: z.array(z.object({ family, total: z.number(), free: z.number() })),
+});
+
+/** A headcount lasts for minutes, so its lists of words are not checked against this release's. */
+const word = <Word extends string>(): z.ZodType<Word> => z.custom<Word>((value) => typeof value === "string");
+type Worker = Headcount["workers"][number];
+
+export const headcount: z.ZodType<Headcount> = z.object({
+  workers: z.array(
+    z.object({
+      role: z.enum(roles),
+      status: word<Worker["status"]>(),
+      keptBecause: word<NonNullable<Worker["keptBecause"]>>().nullable(),
+      hidesCertificates: z.boolean(),
+      agentDigest: z.string().nullable(),
+      isMember: z.boolean(),
+      kubeletMinor: z.number(),
+      trouble: word<NonNullable<Worker["trouble"]>>().nullable(),
+      count: z.number(),
+    }),
+  ),
+  pools: z.record(z.string(), z.record(z.string(), z.number())),
+  steps: z.record(z.string(), z.array(z.object({ status: word<StepTally["status"]>(), count: z.number() }))),
+  usage: z.object({ heartbeats: z.number(), nodes: z.number() }),
 });
 
 export const readinessSamples = z.record(z.string(), z.tuple([z.number(), z.number(), z.number()]));

@@ -8,6 +8,7 @@ import { Problem } from "../lib/problem.ts";
 import { healthOf } from "./rules/findings/cluster.ts";
 import { type DeploymentFacts, deploymentHealthOf } from "./rules/findings/deployment.ts";
 import type { Health, Sighting } from "./rules/findings/finding.ts";
+import { HEADCOUNT_LASTS_MS } from "./rules/headcount.ts";
 import { type Examined, reconcilerHealth } from "./rules/overview.ts";
 import { compareMigrations, readCrons, readUsage } from "./store/deployment.ts";
 import { readOverviews, type StoredOverview } from "./store/overview.ts";
@@ -21,21 +22,29 @@ export interface Yardstick {
 /** The one reading of a cluster that the doctor, the dashboard and the metrics share. */
 export type Summary = StoredOverview & Examined & Health;
 
+export interface Reading {
+  /** What a live call has just shown. */
+  probed?: Sighting[];
+  /** For a page that lists the nodes, and whose counts must agree with its list. */
+  countsAfresh?: boolean;
+}
+
 export async function readSummaries(
   db: Db,
   { reconcilers, agentDigest }: Yardstick,
   only: string[] | null,
-  probed?: Sighting[],
+  { probed, countsAfresh }: Reading = {},
 ): Promise<Summary[]> {
   const now = Date.now();
-  return (await readOverviews(db, { now, agentDigest, only })).map((overview) => {
-    const examined = { ...overview, now, reconcilers: reconcilerHealth(overview, reconcilers, now) };
+  const countedSince = countsAfresh ? Number.MAX_SAFE_INTEGER : now - HEADCOUNT_LASTS_MS;
+  return (await readOverviews(db, { now, countedSince, only })).map((overview) => {
+    const examined = { ...overview, now, agentDigest, reconcilers: reconcilerHealth(overview, reconcilers, now) };
     return { ...examined, ...healthOf(examined, probed) };
   });
 }
 
-export async function readSummary(db: Db, yardstick: Yardstick, name: string, probed?: Sighting[]): Promise<Summary> {
-  const [summary] = await readSummaries(db, yardstick, [name], probed);
+export async function readSummary(db: Db, yardstick: Yardstick, name: string, reading?: Reading): Promise<Summary> {
+  const [summary] = await readSummaries(db, yardstick, [name], reading);
   if (!summary) throw clusterNotFound(name);
   return summary;
 }
@@ -57,7 +66,7 @@ export async function probeCluster(services: Services, yardstick: Yardstick, clu
     probeBucket(services, cluster),
     ...accounts.map((account) => probeAccount(services, account)),
   ]);
-  return readSummary(services.db, yardstick, cluster.name, probed);
+  return readSummary(services.db, yardstick, cluster.name, { probed });
 }
 
 export type Setup = Pick<DeploymentFacts, "secretLengths" | "missingBindings" | "plan">;
@@ -68,7 +77,7 @@ export async function readDeploymentHealth(db: Db, setup: Setup, only: string[] 
   const isReadable = migrations.missing.length === 0;
   const [crons, whole] = await Promise.all([
     isReadable ? readCrons(db, only) : undefined,
-    isReadable && only === null ? readUsage(db) : undefined,
+    isReadable && only === null ? readUsage(db, Date.now() - HEADCOUNT_LASTS_MS) : undefined,
   ]);
   return deploymentHealthOf({ ...setup, migrations, crons, ...whole }, Date.now());
 }

@@ -11,13 +11,14 @@ import { isSilent, statusOf, transitionEvent } from "./rules/health.ts";
 import { hasLongInterval, leaseStateOf } from "./rules/long-interval.ts";
 import { sampleStart } from "./rules/readiness.ts";
 import { recordReadiness } from "./store/readiness.ts";
-import { readRoll, setAnnouncedStatuses, writeOff } from "./store/roll.ts";
+import { hasMachine, readRecords, setAnnouncedStatuses, writeOff } from "./store/roll.ts";
 
 /** Announces changes of status. Reads work status out for themselves, so a missed sweep delays only the events. */
-export async function sweepHealth(services: Services, { name, policy }: Cluster): Promise<void> {
+export async function sweepHealth(services: Services, { name, policy }: Cluster): Promise<{ onRoll: number }> {
   const { db } = services;
   const now = Date.now();
-  const roll = await readRoll(db, name);
+  const records = await readRecords(db, name);
+  const roll = records.filter(hasMachine);
 
   const judged = roll.map((node) => ({ node, status: statusOf(node, policy, now) }));
   const changes = judged.filter(({ node, status }) => status !== node.announcedStatus);
@@ -41,4 +42,5 @@ export async function sweepHealth(services: Services, { name, policy }: Cluster)
   const fallenSilent = changes.filter(({ node }) => isSilent(node, policy, now)).map(({ node }) => node.id);
   const calledGone = roll.filter((node) => hasLongInterval(node) && node.cloud?.goneSince != null).map(({ id }) => id);
   await ring(services, name, disruption.cause === "justResumed" ? "all" : [...fallenSilent, ...calledGone]);
+  return { onRoll: records.length };
 }

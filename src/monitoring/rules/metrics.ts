@@ -79,6 +79,10 @@ const metrics: Record<string, Metric> = {
         ),
       ),
   },
+  headcount_age_seconds: {
+    help: "Time since the workers, their machines and a rollout's steps were counted. It is 0 for a small cluster.",
+    samples: ({ workersCountedAt, now }) => [[(now - workersCountedAt) / 1000]],
+  },
   nodes_kept: {
     help: "Nodes that the last cloud check had a reason to keep.",
     samples: ({ nodes }) =>

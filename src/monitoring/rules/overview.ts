@@ -17,8 +17,8 @@ export interface NodeTally {
   keptBecause: KeepReason | null;
   /** It is in a kubeadm cluster's control plane, and its agent is too old to report certificates. */
   hidesCertificates: boolean;
-  /** Its agent is not the one that this Worker serves. */
-  hasOtherAgent: boolean;
+  /** Null until its agent has been ready, and empty where that does not say. */
+  agentDigest: string | null;
   /** It says that it is in a Kubernetes cluster. */
   isMember: boolean;
   /** 0 where it is unknown. */
@@ -61,6 +61,8 @@ export interface PoolSummary {
 export interface Overview extends Omit<CensusCounts, "capacity"> {
   cluster: ClusterSettings & { name: string; createdAt: number; backupPolicy: BackupPolicy | null; epoch: number };
   nodes: NodeTally[];
+  /** When the workers, their pools' machines and a rollout's steps were counted. The control plane is as of now. */
+  workersCountedAt: number;
   removals: { role: Role; cause: RemovalCause; removed: number; pruned: number }[];
   /** When the certificates and pod blocks were counted. */
   countedAt: number;
@@ -107,6 +109,8 @@ export interface ReconcilerHealth {
 /** An overview at a moment. */
 export interface Examined extends Overview {
   reconcilers: ReconcilerHealth[];
+  /** Of the agent that this Worker serves. */
+  agentDigest: string;
   now: number;
 }
 

@@ -5,6 +5,8 @@ import { type Db, rowsOf } from "../../db/db.ts";
 import { clusters, controlPlanes, nodes, reconcilerRuns } from "../../db/schema.ts";
 import { isOnRoll } from "../../nodes/store/nodes.ts";
 import type { DeploymentFacts } from "../rules/findings/deployment.ts";
+import { counted } from "./headcounts.ts";
+import { callers, dailyHeartbeats } from "./tallies.ts";
 
 const known = journal.entries.map(({ tag }) => `${tag}.sql`);
 
@@ -27,11 +29,18 @@ export function readCrons(db: Db, only: string[] | null): Promise<DeploymentFact
     .get();
 }
 
-export async function readUsage(db: Db): Promise<Pick<DeploymentFacts, "usage" | "databaseBytes">> {
+export async function readUsage(
+  db: Db,
+  countedSince: number,
+): Promise<Pick<DeploymentFacts, "usage" | "databaseBytes">> {
+  const ofRoll = sql`select json_object('heartbeats', ${dailyHeartbeats}, 'nodes', ${callers})
+    from ${nodes} where nodes.cluster = clusters.name and ${isOnRoll}`;
   const { results, meta } = await db.run(sql`
-    select total(86400.0 / max(interval_seconds, long_seconds)) as heartbeats, count(*) as nodes,
-      (select count(*) from ${clusters} where ${isNotDeleted}) as clusters,
+    with used as materialized (
+      select coalesce(${counted(sql`clusters.name`, sql`'$.usage'`, countedSince)}, (${ofRoll})) as usage
+      from ${clusters} where ${isNotDeleted})
+    select total(usage ->> 'heartbeats') as heartbeats, total(usage ->> 'nodes') as nodes, count(*) as clusters,
       (select count(*) from ${controlPlanes} where state ->> 'steward' is not null) as reportingClusters
-    from ${nodes} where ${isOnRoll} and nonce_hash is not null`);
+    from used`);
   return { usage: results[0] as DeploymentFacts["usage"], databaseBytes: meta.size_after };
 }

@@ -6,13 +6,20 @@ import { joinRequests } from "../../db/access-schema.ts";
 import { isNotDeleted } from "../../db/clusters.ts";
 import type { Db, Preparable } from "../../db/db.ts";
 import { trafficBindings } from "../../db/endpoint-schema.ts";
-import { censuses, removalCounts } from "../../db/history-schema.ts";
+import { censuses, headcounts, removalCounts } from "../../db/history-schema.ts";
 import { machinePools } from "../../db/machine-pool-schema.ts";
 import { manifests } from "../../db/manifest-schema.ts";
 import { prepared } from "../../db/prepared.ts";
-import { rolloutSteps, rollouts } from "../../db/rollout-schema.ts";
-import { apiserverLists, cloudAccounts, clusters, conditions, controlPlanes, reconcilerRuns } from "../../db/schema.ts";
-import { isSilentAt } from "../../db/silence.ts";
+import { rollouts } from "../../db/rollout-schema.ts";
+import {
+  apiserverLists,
+  cloudAccounts,
+  clusters,
+  conditions,
+  controlPlanes,
+  nodes,
+  reconcilerRuns,
+} from "../../db/schema.ts";
 import { webhooks } from "../../db/webhook-schema.ts";
 import { namesIn } from "../../endpoints/control-plane-address.ts";
 import { bindingOrder, toBinding } from "../../endpoints/store/bindings.ts";
@@ -21,17 +28,19 @@ import { hasPendingChanges, type Running } from "../../kubeadm/settings.ts";
 import { families } from "../../lib/cidr.ts";
 import type { Role } from "../../lib/names.ts";
 import { isCurrentCensus, tallyBlocks, tallyCertificates } from "../../nodes/store/census.ts";
+import { isOnRoll } from "../../nodes/store/nodes.ts";
 import { isStanding } from "../../registration/store/join-requests.ts";
 import { toRollout } from "../../rollouts/store.ts";
+import type { MachineCounts } from "../rules/headcount.ts";
 import type { Overview } from "../rules/overview.ts";
-import { nodeKinds, tallyNodes } from "./node-tallies.ts";
+import { counted } from "./headcounts.ts";
+import { machinePhases, nodeKinds, tallyNodes, tallyOpenSteps, tallyPhases } from "./tallies.ts";
 
 /** The condition that picks the wanted clusters by a table's column. */
 type Scope = (cluster: SQLiteColumn) => SQL | undefined;
 
 const now = sql.placeholder("now");
-const agentDigest = sql.placeholder("agentDigest");
-const count = sql<number>`count(*)`.as("count");
+const countedSince = sql.placeholder("countedSince");
 const SUBJECTS = [
   "disruption",
   "quorum",
@@ -44,10 +53,14 @@ const SUBJECTS = [
 function listClusters(db: Db, scope: Scope) {
   const unapproved = sql<number>`(select count(*) from ${joinRequests}
     where join_requests.cluster = clusters.name and approved_at is null and ${isStanding(now)})`;
+  const kindsOf = (which: SQL): SQL =>
+    sql`(select ${nodeKinds(now)} from ${nodes} where nodes.cluster = clusters.name and ${which})`;
+  const kinds = sql<string | null>`iif(${counted(sql`clusters.name`, sql`'$.workers'`, countedSince)} is null,
+    ${kindsOf(isOnRoll)}, ${kindsOf(sql`removed_at is null and role = 'control-plane'`)})`;
   return db
     .select({
       cluster: clusters,
-      kinds: nodeKinds(now, agentDigest).as("kinds"),
+      kinds: kinds.as("kinds"),
       unapproved: unapproved.as("unapproved"),
     })
     .from(clusters)
@@ -87,11 +100,8 @@ function selectIntegrations(db: Db, scope: Scope, table: typeof cloudAccounts | 
 }
 
 function selectMachinePools(db: Db, scope: Scope) {
-  const missedBeats = sql`select policy ->> 'missedBeats' from clusters where clusters.name = machine_pools.cluster`;
-  const isSilent = sql`machine.state ->> 'phase' = 'Running' and ${isSilentAt(sql`${now}`, missedBeats, "node.")}`;
-  const phases = sql<string | null>`(select group_concat(iif(${isSilent}, 'Silent', machine.state ->> 'phase'))
-    from pool_machines machine left join nodes node on node.id = machine.state ->> 'nodeId'
-    where machine.cluster = machine_pools.cluster and machine.pool = machine_pools.name)`;
+  const ofPool = counted(sql`machine_pools.cluster`, sql`'$.pools."' || machine_pools.name || '"'`, countedSince);
+  const phases = sql<string | null>`iif(${ofPool} is null, ${machinePhases(now)}, null)`;
   const isPending = sql`spec ->> '$.blueprint.digest' != coalesce(state ->> '$.trial.digest', state ->> '$.proven.digest')`;
   return db
     .select({
@@ -110,8 +120,8 @@ function selectMachinePools(db: Db, scope: Scope) {
     .where(scope(machinePools.cluster));
 }
 
-function tallyMachines({ phases, strays }: { phases: string | null; strays: number }) {
-  const inPhase = (...wanted: string[]): number => phases?.split(",").filter((one) => wanted.includes(one)).length ?? 0;
+function tallyMachines(machines: MachineCounts, strays: number) {
+  const inPhase = (...wanted: string[]): number => wanted.reduce((sum, phase) => sum + (machines[phase] ?? 0), 0);
   return {
     running: inPhase("Running", "Silent"),
     silent: inPhase("Silent"),
@@ -131,13 +141,9 @@ function selectLatestRollouts(db: Db, scope: Scope) {
     .orderBy(sql`started_at desc, rowid desc`);
 }
 
-function tallyOpenSteps(db: Db, scope: Scope) {
-  const { cluster, status } = rolloutSteps;
-  return db
-    .select({ cluster, status, count })
-    .from(rolloutSteps)
-    .where(and(scope(cluster), sql`upgrade_id in (select id from ${rollouts} where ended_at is null)`))
-    .groupBy(cluster, status);
+function tallyUncountedSteps(db: Db, scope: Scope) {
+  const ofRollout = counted(sql`upgrades.cluster`, sql`'$.steps."' || upgrades.id || '"'`, countedSince);
+  return tallyOpenSteps(db, and(scope(rollouts.cluster), sql`${ofRollout} is null`));
 }
 
 function byCluster<Row extends { cluster: string }>(rows: Row[]): (name: string) => Row[] {
@@ -151,11 +157,11 @@ const wanted = sql.placeholder("only");
 
 /** A statement for all clusters, and one for some, since the planner cannot choose between them as it runs. */
 function scoped<Query extends Preparable>(build: (db: Db, scope: Scope) => Query) {
-  const ofAll = prepared(["now", "agentDigest"], (db) => build(db, () => undefined));
-  const ofSome = prepared(["now", "agentDigest", "only"], (db) =>
+  const ofAll = prepared(["now", "countedSince"], (db) => build(db, () => undefined));
+  const ofSome = prepared(["now", "countedSince", "only"], (db) =>
     build(db, (cluster) => sql`${cluster} in (select value from json_each(${wanted}))`),
   );
-  return (db: Db, values: { now: number; agentDigest: string; only: string | null }) =>
+  return (db: Db, values: { now: number; countedSince: number; only: string | null }) =>
     (values.only === null ? ofAll : ofSome)(db, values);
 }
 
@@ -167,6 +173,12 @@ const withoutCensus = (scope: Scope): SQL =>
 
 const select = {
   clusters: scoped(listClusters),
+  headcounts: scoped((db, scope) =>
+    db
+      .select()
+      .from(headcounts)
+      .where(and(scope(headcounts.cluster), sql`taken_at > ${countedSince}`)),
+  ),
   removals: scoped((db, scope) => db.select().from(removalCounts).where(scope(removalCounts.cluster))),
   censuses: scoped((db, scope) =>
     db
@@ -187,7 +199,7 @@ const select = {
   ),
   runs: scoped((db, scope) => db.select().from(reconcilerRuns).where(scope(reconcilerRuns.cluster))),
   rollouts: scoped(selectLatestRollouts),
-  steps: scoped(tallyOpenSteps),
+  steps: scoped(tallyUncountedSteps),
   pools: scoped(selectMachinePools),
   accounts: scoped((db, scope) => selectIntegrations(db, scope, cloudAccounts, sql`'CloudAccount'`)),
   bindings: scoped((db, scope) =>
@@ -214,8 +226,8 @@ async function readRows(db: Db, values: Parameters<typeof select.clusters>[1]): 
 
 export interface OverviewRequest {
   now: number;
-  /** Of the agent that this Worker serves. */
-  agentDigest: string;
+  /** What a headcount since then has is taken from it, and the rest is counted now. */
+  countedSince: number;
   /** Null for every cluster. */
   only: string[] | null;
 }
@@ -224,6 +236,7 @@ export interface OverviewRequest {
 export async function readOverviews(db: Db, request: OverviewRequest): Promise<StoredOverview[]> {
   const rows = await readRows(db, { ...request, only: request.only && JSON.stringify(request.only) });
   const of = {
+    headcounts: byCluster(rows.headcounts),
     removals: byCluster(rows.removals),
     censuses: byCluster(rows.censuses),
     certificates: byCluster(rows.certificates),
@@ -244,12 +257,16 @@ export async function readOverviews(db: Db, request: OverviewRequest): Promise<S
     const { name } = cluster;
     const { state } = readState(of.states(name)[0]?.state);
     const [census] = of.censuses(name);
+    const [headcount] = of.headcounts(name);
+    const { workers = [], pools = {}, steps = {} } = headcount?.counts ?? {};
+    const countedPools = new Map(Object.entries(pools));
     const bindings = of.bindings(name).map(toBinding);
     const latestRollouts = of.rollouts(name).map(toRollout);
     return {
       cluster,
       state,
-      nodes: tallyNodes(kinds),
+      nodes: [...tallyNodes(kinds), ...workers],
+      workersCountedAt: headcount?.takenAt ?? request.now,
       unapproved,
       removals: of.removals(name),
       certificates: of.certificates(name),
@@ -274,10 +291,13 @@ export async function readOverviews(db: Db, request: OverviewRequest): Promise<S
         ...bindings.map((one) => ({ ...one, isRefused: false })),
         ...of.webhooks(name),
       ],
-      machinePools: of.pools(name).map((pool) => ({ ...pool, ...tallyMachines(pool) })),
+      machinePools: of.pools(name).map((pool) => ({
+        ...pool,
+        ...tallyMachines(countedPools.get(pool.name) ?? tallyPhases(pool.phases), pool.strays),
+      })),
       rollout: latestRollouts[0],
       rollouts: latestRollouts,
-      rolloutSteps: of.steps(name),
+      rolloutSteps: steps[latestRollouts[0]?.id ?? ""] ?? of.steps(name),
     };
   });
   return Promise.all(overviews);

@@ -1,4 +1,4 @@
-import { and, inArray, isNotNull, sql } from "drizzle-orm";
+import { inArray, sql } from "drizzle-orm";
 import { type Db, requireThat, rowsOf, type Statement } from "../../db/db.ts";
 import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
@@ -31,23 +31,20 @@ export const rollColumns = {
 
 export type RollEntry = Pick<Node, keyof typeof rollColumns>;
 
-const selectRoll = prepared(["cluster"], (db, { cluster }) =>
-  db
-    .select(rollColumns)
-    .from(nodes)
-    .where(and(wholeRollOf(cluster), isNotNull(nodes.lastSeen))),
+const selectRecords = prepared(["cluster"], (db, { cluster }) =>
+  db.select(rollColumns).from(nodes).where(wholeRollOf(cluster)),
 );
 
-/** Every node that has a machine. */
-export function readRoll(db: Db, cluster: string): Promise<RollEntry[]> {
-  return selectRoll(db, { cluster }).all();
+/** Every node, whether or not its machine has come. */
+export function readRecords(db: Db, cluster: string): Promise<RollEntry[]> {
+  return selectRecords(db, { cluster }).all();
 }
 
-export function readKubelets(db: Db, cluster: string): Promise<Pick<Node, "name" | "role" | "kubeletVersion">[]> {
-  return db
-    .select({ name: nodes.name, role: nodes.role, kubeletVersion: nodes.kubeletVersion })
-    .from(nodes)
-    .where(and(wholeRollOf(cluster), isNotNull(nodes.lastSeen)));
+export const hasMachine = ({ lastSeen }: RollEntry): boolean => lastSeen !== null;
+
+/** Every node that has a machine. */
+export async function readRoll(db: Db, cluster: string): Promise<RollEntry[]> {
+  return (await readRecords(db, cluster)).filter(hasMachine);
 }
 
 /** Fails unless each node is still live, and the column still holds what was read. */

@@ -3,7 +3,7 @@ import type { Db } from "../../db/db.ts";
 import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
 import { limits } from "../../lib/limits.ts";
-import { type RollEntry, rollColumns } from "./roll.ts";
+import { hasMachine, type RollEntry, rollColumns } from "./roll.ts";
 
 export interface RollSample {
   /** Only nodes that have a machine. */
@@ -36,5 +36,5 @@ export async function sampleRoll(db: Db, cluster: string, subjectId = ""): Promi
   const isWhole = first.length <= limits.sampledNodes;
   const others = isWhole ? [] : await selectControlPlaneAnd(db, { cluster, id: subjectId }).all();
   const byId = new Map([...first, ...others].map((node) => [node.id, node]));
-  return { roll: [...byId.values()].filter(({ lastSeen }) => lastSeen !== null), isWhole };
+  return { roll: [...byId.values()].filter(hasMachine), isWhole };
 }

@@ -101,7 +101,7 @@ dashboardRoutes
     }),
     async (c) => {
       const { db } = c.var.services;
-      const summary = await readSummary(db, await yardstickOf(c), c.req.valid("param").cluster);
+      const summary = await readSummary(db, await yardstickOf(c), c.req.valid("param").cluster, { countsAfresh: true });
       return c.html(ClusterPage({ view: await readClusterView(db, summary, c.req.valid("query")), now: summary.now }));
     },
   )

@@ -8,6 +8,7 @@ import {
   readDeploymentHealth,
   readSummary,
   type Setup,
+  type Summary,
   type Yardstick,
 } from "../../monitoring/health.ts";
 import { type Health, isBroken } from "../../monitoring/rules/findings/finding.ts";
@@ -37,6 +38,11 @@ function present({ checked, findings }: Health): WireHealth {
   return { healthy: !isBroken(findings), checked, findings: shown };
 }
 
+function presentCluster(summary: Summary): WireHealth {
+  const { workersCountedAt, now } = summary;
+  return { ...present(summary), ...(workersCountedAt < now && { workersCountedAt: rfc3339(workersCountedAt) }) };
+}
+
 const responses = { 200: jsonReply("What was checked, and what was found", findingsShape), ...problems };
 
 export const healthRoutes = createRouter()
@@ -60,7 +66,8 @@ export const healthRoutes = createRouter()
       request: { params: clusterParams },
       responses,
     }),
-    async (c) => c.json(present(await readSummary(c.var.services.db, await yardstickOf(c), c.var.cluster.name)), 200),
+    async (c) =>
+      c.json(presentCluster(await readSummary(c.var.services.db, await yardstickOf(c), c.var.cluster.name)), 200),
   )
   .openapi(
     createRoute({
@@ -71,5 +78,5 @@ export const healthRoutes = createRouter()
       request: { params: clusterParams, query: noQuery },
       responses,
     }),
-    async (c) => c.json(present(await probeCluster(unaudited(c), await yardstickOf(c), c.var.cluster)), 200),
+    async (c) => c.json(presentCluster(await probeCluster(unaudited(c), await yardstickOf(c), c.var.cluster)), 200),
   );

@@ -45,6 +45,14 @@ describe("rollcall doctor", () => {
     ]);
   });
 
+  it("says how old a large cluster's count of workers is", async () => {
+    const { cli, ok } = await cliCluster();
+    const items = Array.from({ length: 301 }, (_, n) => ({ metadata: { name: `w${n}` } }));
+    await ok("apply nodes -f -", { stdin: JSON.stringify({ kind: "NodeList", items }) });
+    await ok("reconcile");
+    expect((await cli("doctor")).stdout).toMatch(/The workers were counted \w+ ago\./);
+  });
+
   it("calls nothing with a token that only reads", async () => {
     const { cli, json, cloud, name } = await withAccount();
     const { token } = await json(`create admin-token ${name.slice(0, 12)} --access read`);

@@ -5,7 +5,7 @@ import { counted, type Sighting } from "./finding.ts";
 type Sightings = (Sighting | false)[];
 
 export function ofRoll(overview: Examined): Sightings {
-  const { cluster, conditions, nodes, unapproved } = overview;
+  const { cluster, conditions, nodes, unapproved, workersCountedAt } = overview;
   const workers = nodes.filter(({ role }) => role === "worker");
   const held = countWhere(nodes, ({ keptBecause }) => keptBecause === "MassDisappearance");
   const silent = countWhere(workers, isSilentTally);
@@ -30,11 +30,13 @@ export function ofRoll(overview: Examined): Sightings {
       title: `${counted(silent, "worker is", "workers are")} silent`,
       cause: "Heartbeats have stopped.",
       doing: "Rollcall removes a node only once its cloud says that the machine is gone.",
+      asOf: workersCountedAt,
     },
     unwell > 0 && {
       reason: "NodesUnwell",
       title: `${counted(unwell, "worker is", "workers are")} unwell`,
       cause: "An agent or Kubernetes says that the node cannot do its job.",
+      asOf: workersCountedAt,
     },
     unapproved > 0 && {
       reason: "ApprovalPending",
@@ -51,26 +53,29 @@ export function ofRoll(overview: Examined): Sightings {
   ];
 }
 
-export function ofVersions({ nodes, apiserverVersions, rollout }: Examined): Sightings {
+export function ofVersions(overview: Examined): Sightings {
+  const { nodes, apiserverVersions, rollout, workersCountedAt } = overview;
   const minors = [
     ...apiserverVersions.map((version) => readVersion(version)?.minor),
     ...nodes.map(({ isMember, kubeletMinor }) => (isMember ? kubeletMinor : undefined)),
   ].flatMap((minor) => minor || []);
   const [oldest, newest] = [Math.min(...minors), Math.max(...minors)];
   const isUnderWay = (kind: string): boolean => rollout?.kind === kind && rollout.endedAt === null;
-  const outdated = countWhere(nodes, ({ hasOtherAgent }) => hasOtherAgent);
+  const outdated = countWhere(nodes, ({ agentDigest }) => agentDigest !== null && agentDigest !== overview.agentDigest);
   return [
     oldest < newest &&
       !isUnderWay("upgrade") && {
         reason: "VersionSkew",
         title: "Kubernetes' versions differ",
         cause: `The apiservers and kubelets run from v1.${oldest} to v1.${newest}.`,
+        asOf: workersCountedAt,
       },
     outdated > 0 &&
       !isUnderWay("agent") && {
         reason: "AgentsOutdated",
         title: `${counted(outdated, "node has", "nodes have")} an old agent`,
         cause: "It is not the one that this Rollcall serves. It keeps working, but lacks what has been added since.",
+        asOf: workersCountedAt,
       },
   ];
 }
@@ -83,7 +88,7 @@ export function ofPodNetwork(overview: Examined): Sightings {
       reason: "PodNetworkMissing",
       title: "There is no pod network",
       cause: `The kubelet finds no CNI on ${counted(unconnected, "node", "nodes")}, so no ordinary pod starts there.`,
-      asOf: report?.at,
+      asOf: Math.min(report?.at ?? Infinity, overview.workersCountedAt),
     },
     ...failingManifests.map(
       ({ name, error }): Sighting => ({
