@@ -33,10 +33,8 @@ async function derive(
   if (mayChangeFamily(before, settings)) {
     primaryFamily = decideFamily(before, settings, await listControlPlaneAddresses(db, before.name));
   }
-  const rangesOf = ({ podCidrs, nodeMask }: ClusterSettings): string => JSON.stringify([podCidrs, nodeMask]);
-  // Saving the ranges as they were frees the blocks of machines that have gone.
-  const mayFree = patch.podCidrs !== undefined && occupiedBlocks.length > 0;
-  if (mayFree || rangesOf(settings) !== rangesOf(before)) {
+  // Also when the ranges are saved as they were: that follows the machines that have gone or moved.
+  if (patch.podCidrs !== undefined || JSON.stringify(settings.nodeMask) !== JSON.stringify(before.nodeMask)) {
     occupiedBlocks = blocksAround(await listAllAddresses(db, before.name), settings);
   }
   return { primaryFamily, occupiedBlocks };

@@ -166,7 +166,6 @@ describe("an admin's change reads few of the nodes", () => {
   const manifestWith = (podCIDR) => ({ apiVersion: "v1", kind: "Node", metadata: { name: "w1" }, spec: { podCIDR } });
 
   it.each([
-    ["the pod ranges as they were", "PUT", "", FLEET_SETTINGS, 200],
     ["a service range", "PUT", "", { serviceCIDRs: ["192.168.0.0/16"] }, 200],
     ["a node ahead of its machine", "POST", "/nodes", manifestWith("10.32.0.0/24"), 201],
     ["one whose block is held", "POST", "/nodes", manifestWith("10.0.7.0/24"), 409],
