@@ -1,4 +1,5 @@
 import { expect, it, vi } from "vitest";
+import { FLEET_CLUSTERS } from "../support/fleet.ts";
 import { call, query } from "../worker/support/api.ts";
 import { expectNoOverlap } from "../worker/support/blocks.ts";
 import { createCluster } from "../worker/support/cluster.ts";
@@ -17,7 +18,9 @@ it("a reconcile pass over 50,000 nodes stays inside the paid plan's limits, even
 
   expect(await query("select error from reconciler_runs where error is not null or succeeded_at is null")).toEqual([]);
   const [{ runs }] = await query("select count(*) as runs from reconciler_runs");
-  expect(sum(quiet, "rowsWritten")).toBe(runs + quiet.filter(({ what }) => what === "pass").length);
+  const [{ headcounts }] = await query("select count(*) as headcounts from headcounts");
+  expect(headcounts).toBe(FLEET_CLUSTERS);
+  expect(sum(quiet, "rowsWritten")).toBe(runs + headcounts + quiet.filter(({ what }) => what === "pass").length);
   expect(sum(quiet, "subrequests")).toBe(0);
   expect(
     await query("select removal_cause as cause, announced_status as status, count(*) as n from nodes group by 1, 2"),

@@ -130,7 +130,7 @@ describe("the free plan", () => {
     const caps = { requests: 100_000, objectRequests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000 };
     for (const [count, cap] of Object.entries(caps)) expect(usage[count], count).toBeLessThan((cap * 2) / 3);
 
-    const estimate = estimateUsage((await readUsage(openDb(env.DB))).usage);
+    const estimate = estimateUsage((await readUsage(openDb(env.DB), Date.now())).usage);
     const unwatched = usageOf(cluster);
     for (const count of ["requests", "rowsWritten"]) {
       expect(estimate[count] / unwatched[count], `the doctor's estimate of ${count}`).toBeCloseTo(1, 0.7);

@@ -142,6 +142,12 @@ describe("a pod block that a node's own address lies in", () => {
     expect((await ok(cluster.put(LAN))).podCIDRCapacity[0].total).toBe(256);
   });
 
+  it("is skipped once the ranges are saved again, if the node has moved into it", async () => {
+    const cluster = await createCluster(LAN);
+    await ok((await cluster.boot("a", at("10.0.0.1"))).beat(at("192.168.9.10")));
+    expect((await ok(cluster.put(LAN))).podCIDRCapacity[0].total).toBe(255);
+  });
+
   it("is not given to a machine for which it was kept, but stays with one that uses it", async () => {
     const cluster = await createCluster(LAN);
     await ok(cluster.create("{metadata: {name: a}, spec: {podCIDR: 192.168.1.0/24}}"));
