@@ -1,3 +1,4 @@
+import { SAMPLE_MS, sampleStart } from "../../../src/nodes/rules/readiness.ts";
 import { FLEET_CLUSTERS, FLEET_SETTINGS, killHalf, populate, vendorOf } from "../../support/fleet.ts";
 import { admin, advance, fireCrons, ok, query } from "./api.ts";
 import { standInCloud } from "./clouds.ts";
@@ -7,6 +8,8 @@ import { pretendCluster } from "./kubeadm.ts";
 
 /** The invocations of three passes over a fleet: the one that first sees it, a quiet one, and one after half has died. */
 export async function fleetPasses({ during }, nodes, clusters = FLEET_CLUSTERS) {
+  // A pass that opens a new sample of readiness writes a row more, so all three fall within one.
+  advance((sampleStart(Date.now()) + SAMPLE_MS - Date.now()) / 1000);
   const clouds = new Map();
   for (let index = 0; index < clusters; index++) {
     const name = `${vendorOf(index)}-${index}`;
