@@ -40,6 +40,14 @@ it.each([100, 1000, 10_000])("a day of %i nodes", async (nodes) => {
   if (nodes === 10_000) console.log(table("A month on the paid plan", costs));
 });
 
+it("a scrape of a large cluster", async () => {
+  const { during } = meterInvocations();
+  await (await steadyCluster(10_000)).runMinutes(1);
+  const invocations = await during(() => ok(admin("GET", "/metrics")));
+  const row = { Request: "A scrape of 10,000 nodes", Queries: sum(invocations, "queries"), ...rowsOf(invocations) };
+  console.log(table("One request", [row]));
+});
+
 it("single requests, and deaths", async () => {
   const { during } = meterInvocations();
   const { cluster, workers, runMinutes } = await steadyCluster(100);
