@@ -13,9 +13,10 @@ import { formatCidr, parseCidr } from "../lib/cidr.ts";
 import type { EventDraft } from "../lib/events.ts";
 import { limits } from "../lib/limits.ts";
 import { Problem, withFlag } from "../lib/problem.ts";
-import { checkNetwork } from "../nodes/rules/cidr-allocator.ts";
-import { blocksAround, describeOccupied } from "../nodes/rules/pod-cidrs.ts";
-import { listAllAddresses, listControlPlaneAddresses } from "../nodes/store/addresses.ts";
+import { checkNetwork, poolsOf } from "../nodes/rules/cidr-allocator.ts";
+import { blocksAroundHosts, describeOccupied } from "../nodes/rules/pod-cidrs.ts";
+import { findHostsIn } from "../nodes/store/address-index.ts";
+import { listControlPlaneAddresses } from "../nodes/store/addresses.ts";
 import { countLiveNodes } from "../nodes/store/nodes.ts";
 import { readBlocksOver, requireNoLiveBlockIn } from "../nodes/store/pod-cidrs.ts";
 import { checkKubeadmSettings } from "./rules/kubeadm/conflicts.ts";
@@ -35,7 +36,7 @@ async function derive(
   }
   // Also when the ranges are saved as they were: that follows the machines that have gone or moved.
   if (patch.podCidrs !== undefined || JSON.stringify(settings.nodeMask) !== JSON.stringify(before.nodeMask)) {
-    occupiedBlocks = blocksAround(await listAllAddresses(db, before.name), settings);
+    occupiedBlocks = blocksAroundHosts(await findHostsIn(db, before.name, poolsOf(settings)), settings);
   }
   return { primaryFamily, occupiedBlocks };
 }

@@ -14,6 +14,7 @@ import {
   events,
   joinTokens,
   memberships,
+  nodeAddresses,
   nodes,
   podBlocks,
   reconcilerRuns,
@@ -22,7 +23,17 @@ import { tasks } from "./task-schema.ts";
 import { webhooks } from "./webhook-schema.ts";
 
 /** The tables in which a cluster has rows for each node, or for each thing that has happened. */
-export const largeTables = [nodes, memberships, podBlocks, tasks, rolloutSteps, conditions, events, tombstones];
+export const largeTables = [
+  nodes,
+  nodeAddresses,
+  memberships,
+  podBlocks,
+  tasks,
+  rolloutSteps,
+  conditions,
+  events,
+  tombstones,
+];
 
 /** Every table whose rows belong to a cluster. They go when it does. */
 export const clusterTables = [

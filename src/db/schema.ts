@@ -136,6 +136,8 @@ export const nodes = sqliteTable(
 
     /** A copy of `member` that can be indexed: it is written only when that changes. */
     isDeclaredMember: flag("is_declared_member"),
+    /** The text of `addresses` that `node_addresses` has, by which a heartbeat sees that the node has moved. */
+    indexedAddresses: text("indexed_addresses").notNull().default("[]"),
 
     /** It was in the control plane before a restore, and has not joined since. Its apiserver never counts as ready. */
     isFenced: flag("is_fenced"),
@@ -177,6 +179,16 @@ export const nodes = sqliteTable(
     index("nodes_pending_cordon").on(node.cluster).where(hasPendingCordon),
     index("nodes_token").on(node.tokenId, node.cluster),
     index("nodes_removed").on(node.cluster, node.role, node.removedAt).where(sql`removed_at is not null`),
+  ],
+);
+
+/** The live nodes' addresses, to be searched by range. A `bound` is spelt like those of `pod_blocks`. */
+export const nodeAddresses = sqliteTable(
+  "node_addresses",
+  { cluster: clusterKey(), nodeId: text("node_id").notNull(), bound: text("bound").notNull() },
+  (address) => [
+    index("node_addresses_bound").on(address.cluster, address.bound),
+    index("node_addresses_node").on(address.nodeId),
   ],
 );
 

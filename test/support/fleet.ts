@@ -16,18 +16,22 @@ export function populate(cluster, cloud, count) {
   const machines = JSON.stringify(Array.from({ length: count }, (_, n) => cloud.add(n + 1)));
   const id = "printf('%s%024x', lower(substr(hex('    ' || ?1), -8)), key)";
   const block = "printf('10.%d.%d.0/24', key / 256, key % 256)";
+  const addresses = "json_array(printf('172.16.%d.%d', key / 256, key % 256))";
   // An interval of an hour keeps them alive with no heartbeats.
-  const nodes = `insert into nodes (id, cluster, name, role, provider_id, pod_cidrs, addresses, created_at, registered_at,
-      heard_since, last_seen, interval_seconds, ready, ever_ready, announced_status, nonce_hash)
+  const nodes = `insert into nodes (id, cluster, name, role, provider_id, pod_cidrs, addresses, indexed_addresses,
+      created_at, registered_at, heard_since, last_seen, interval_seconds, ready, ever_ready, announced_status, nonce_hash)
     select ${id}, ?1, printf('node-%05d.eu-central-1.compute.internal', key), 'worker', value, json_array(${block}),
-      json_array(printf('172.16.%d.%d', key / 256, key % 256)), ?3, ?3, ?3, ${now}, 3600, 1, 1, 'Ready', hex(randomblob(32))
+      ${addresses}, ${addresses}, ?3, ?3, ?3, ${now}, 3600, 1, 1, 'Ready', hex(randomblob(32))
     from json_each(?2)`;
   const bound = (offset) => `printf('ipv4:%08x', ${POOL_START} + key * 256 + ${offset})`;
   const blocks = `insert into pod_blocks (cluster, first, last, cidr, node_id)
     select ?1, ${bound(0)}, ${bound(255)}, ${block}, ${id} from json_each(?2)`;
+  const index = `insert into node_addresses (cluster, node_id, bound)
+    select ?1, ${id}, printf('ipv4:ac10%04x', key) from json_each(?2)`;
   return [
     [nodes, cluster, machines, now - 24 * HOUR_MS],
     [blocks, cluster, machines],
+    [index, cluster, machines],
   ];
 }
 

@@ -2,6 +2,8 @@ import { reset } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { beforeEach, describe, expect, it } from "vitest";
 import journal from "../../drizzle/meta/_journal.json";
+import { hostCidr } from "../../src/lib/cidr.ts";
+import { boundsOf } from "../../src/nodes/store/bounds.ts";
 import { query } from "./support/api.ts";
 import { insertRows, inventRows, migrate, readSchema, tablesThatLost } from "./support/stored-data.ts";
 
@@ -38,6 +40,20 @@ it("a node that said it was in a cluster before that was indexed still stops an 
   await migrate(env.MIGRATIONS);
   expect(await query("select is_declared_member from nodes where removed_at is null")).toEqual([
     { is_declared_member: 1 },
+  ]);
+});
+
+it("the addresses of live nodes go into their index as a registration would write them", async () => {
+  const ipv6 = ["::1", "fe80::", "2001:db8::a:1", "::1:2:3:4:5:6", "1:2:3:4:5:6::", "1:0:3:4:5:6:7:abcd", "1::5:0:0:8"];
+  const addresses = ["10.0.0.1", "203.0.113.254", ...ipv6];
+  await populate(env.MIGRATIONS.filter(({ name }) => name < "0022"));
+  await query("update nodes set addresses = ?", JSON.stringify(addresses));
+  await migrate(env.MIGRATIONS);
+  expect(await query("select bound from node_addresses order by rowid")).toEqual(
+    addresses.map((address) => ({ bound: boundsOf(hostCidr(address)).first })),
+  );
+  expect(await query("select addresses = indexed_addresses as same from nodes where removed_at is null")).toEqual([
+    { same: 1 },
   ]);
 });
 

@@ -88,9 +88,12 @@ export function screenClaims(
 
 /** The blocks of the pod ranges that these addresses lie in. */
 export function blocksAround(addresses: string[], network: Network): string[] {
+  return blocksAroundHosts(addresses.map(hostCidr), network);
+}
+
+export function blocksAroundHosts(hosts: Cidr[], network: Network): string[] {
   const pools = poolsOf(network);
-  const blocks = addresses
-    .map(hostCidr)
+  const blocks = hosts
     .filter((host) => isInPool(pools, host))
     .map(({ family, first }) => {
       const mask = network.nodeMask[family];

@@ -1,7 +1,7 @@
 import { and, sql } from "drizzle-orm";
 import type { Db } from "../../db/db.ts";
 import { nodes } from "../../db/schema.ts";
-import { hasJoined, liveIn, wholeRollOf } from "./nodes.ts";
+import { hasJoined, liveIn } from "./nodes.ts";
 
 const holdsInitLock = sql`nodes.id is (select state ->> '$.grant.nodeId' from control_planes where cluster = nodes.cluster)`;
 
@@ -18,10 +18,4 @@ export function listControlPlaneAddresses(
     })
     .from(nodes)
     .where(and(liveIn(cluster), sql`role = 'control-plane'`));
-}
-
-/** Reads the whole roll. */
-export async function listAllAddresses(db: Db, cluster: string): Promise<string[]> {
-  const rows = await db.select({ addresses: nodes.addresses }).from(nodes).where(wholeRollOf(cluster));
-  return rows.flatMap(({ addresses }) => addresses);
 }

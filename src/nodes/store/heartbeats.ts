@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Cluster, isNotDeleted } from "../../db/clusters.ts";
-import { type Db, jsonSets, rowSets, type Statement } from "../../db/db.ts";
+import { commit, type Db, jsonSets, rowSets, type Statement } from "../../db/db.ts";
 import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
 import { isSilentAt } from "../../db/silence.ts";
@@ -11,6 +11,7 @@ import { LATE_AFTER_INTERVALS } from "../rules/health.ts";
 import { LEASES_WATCHED_MS, LEAST_GRACE_SECONDS } from "../rules/long-interval.ts";
 import type { NodeInfo, ReportedNodeInfo } from "../rules/node-info.ts";
 import { CONTROL_PLANE_HEARTBEAT_SECONDS, defaultPolicy, type Policy } from "../rules/policy.ts";
+import { reindexAddresses } from "./address-index.ts";
 import { hasJoined, type Node } from "./nodes.ts";
 
 /** What a node says of itself. An omitted field keeps its value. */
@@ -160,6 +161,7 @@ type StoredRow = [
   joined: 0 | 1,
   apiserversVersion: number,
   hasMemberChanged: 0 | 1,
+  movedTo: string | null,
   ofCluster:
     | [
         Cluster["bootstrap"],
@@ -172,11 +174,31 @@ type StoredRow = [
     | null,
 ];
 
-/** Null for a node of a cluster that is being deleted. */
-function readRow(text: string): [id: string, StoredHeartbeat | null, hasMemberChanged: boolean] {
+interface Written {
+  id: string;
+  /** Null for a node of a cluster that is being deleted. */
+  heartbeat: StoredHeartbeat | null;
+  hasMemberChanged: boolean;
+  /** Its addresses as JSON, if the index has others. */
+  movedTo: string | null;
+}
+
+function readRow(text: string): Written {
   const row: StoredRow = JSON.parse(text);
-  const [id, cluster, role, providerId, intervalSeconds, hasTask, joined, apiserversVersion, changed, ofCluster] = row;
-  if (!ofCluster) return [id, null, false];
+  const [
+    id,
+    cluster,
+    role,
+    providerId,
+    intervalSeconds,
+    hasTask,
+    joined,
+    apiserversVersion,
+    changed,
+    movedTo,
+    ofCluster,
+  ] = row;
+  if (!ofCluster) return { id, heartbeat: null, hasMemberChanged: false, movedTo: null };
   const [bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds] = ofCluster;
   const ofNode = {
     cluster,
@@ -187,16 +209,21 @@ function readRow(text: string): [id: string, StoredHeartbeat | null, hasMemberCh
     joined: joined === 1,
     apiserversVersion,
   };
-  return [
-    id,
-    Object.assign(ofNode, { bootstrap, primaryFamily, nodeAddressCidrs, epoch, servedEpoch, checkSeconds }),
-    changed === 1,
-  ];
+  const heartbeat = Object.assign(ofNode, {
+    bootstrap,
+    primaryFamily,
+    nodeAddressCidrs,
+    epoch,
+    servedEpoch,
+    checkSeconds,
+  });
+  return { id, heartbeat, hasMemberChanged: changed === 1, movedTo };
 }
 
 // One short cell a row: on its way from D1, each cell is checked and copied several times.
 const stored = sql`json_array(id, cluster, role, provider_id, interval_seconds, ${hasTask}, iif(${hasJoined}, 1, 0),
   (select version from apiserver_lists where apiserver_lists.cluster = nodes.cluster), member != is_declared_member,
+  nullif(addresses, indexed_addresses),
   json((select json_array(bootstrap, primary_family, json(node_address_cidrs), epoch, served_epoch,
       iif(${allowsLong}, policy ->> 'heartbeatSeconds', null))
     from clusters where clusters.name = nodes.cluster and ${isNotDeleted})))`.mapWith(readRow);
@@ -219,6 +246,14 @@ const copyMember = prepared(["ids"], (db, { ids }) =>
     .where(sql`id in (select value from json_each(${ids}))`)
     .returning({ id: nodes.id }),
 );
+
+/** Brings up to date what is indexed, and so cannot be in the heartbeat's own statement. */
+async function followChanges(db: Db, written: Written[]): Promise<void> {
+  const changed = written.filter(({ hasMemberChanged }) => hasMemberChanged).map(({ id }) => id);
+  if (changed.length > 0) await copyMember(db, { ids: JSON.stringify(changed) }).all();
+  const moved = written.flatMap(({ id, movedTo }) => (movedTo === null ? [] : { id, addresses: JSON.parse(movedTo) }));
+  if (moved.length > 0) await commit(db, reindexAddresses(db, moved));
+}
 
 /** For nodes with the long interval whose Lease has lapsed, or is fresh again. A heartbeat since then has the last word. */
 export function setIntervals(db: Db, changes: Pick<Node, "id" | "lastSeen" | "intervalSeconds">[]): Statement[] {
@@ -243,9 +278,8 @@ export async function recordHeartbeats(db: Db, beats: ReceivedHeartbeat[]): Prom
   const byId = new Map<string, StoredHeartbeat | null>();
   for (const rows of jsonSets(changes)) {
     const written = (await writeBeats(db, { rows }).all()).map((row) => row.stored);
-    for (const [id, heartbeat] of written) byId.set(id, heartbeat);
-    const changed = written.filter(([, , hasMemberChanged]) => hasMemberChanged).map(([id]) => id);
-    if (changed.length > 0) await copyMember(db, { ids: JSON.stringify(changed) }).all();
+    for (const { id, heartbeat } of written) byId.set(id, heartbeat);
+    await followChanges(db, written);
   }
   return beats.map(({ id }) => byId.get(id) ?? null);
 }

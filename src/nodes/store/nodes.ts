@@ -5,6 +5,7 @@ import { tombstones } from "../../db/history-schema.ts";
 import { insertMany } from "../../db/insert-many.ts";
 import { prepared } from "../../db/prepared.ts";
 import { nodes } from "../../db/schema.ts";
+import { indexAddresses, unindexAddresses } from "./address-index.ts";
 import { selectTombstoneOf, type Tombstone } from "./tombstones.ts";
 
 export type Node = typeof nodes.$inferSelect;
@@ -130,7 +131,12 @@ export function insertNodes(db: Db, rows: NewNode[]): Statement[] {
     [cluster, providerId],
     [cluster, name, nonceHash],
   ];
-  return insertMany(db, nodes, rows).map((insert) => unlessTaken(keys, insert));
+  const records = rows.map(({ addresses = [], ...row }) => ({
+    ...row,
+    addresses,
+    indexedAddresses: JSON.stringify(addresses),
+  }));
+  return [...insertMany(db, nodes, records).map((insert) => unlessTaken(keys, insert)), ...indexAddresses(db, records)];
 }
 
 /** Drops records that no machine has claimed, so that the same batch can write them anew under the same id. */
@@ -142,6 +148,7 @@ export function withdrawUnclaimed(db: Db, records: Pick<Node, "id" | "revision">
         where revision is not value ->> 1 or nonce_hash is not null or removed_at is not null)`,
     ),
     db.delete(nodes).where(sql`id in (select value ->> 0 from ${rows})`),
+    unindexAddresses(db, sql`(select value ->> 0 from ${rows})`),
   ]);
 }
 

@@ -4,15 +4,8 @@ import { type Db, jsonSets, requireThat, rowSets, rowsOf, type Statement } from 
 import { insertMany } from "../../db/insert-many.ts";
 import { prepared } from "../../db/prepared.ts";
 import { clusters, memberships, nodes, podBlocks } from "../../db/schema.ts";
-import { addressBits, type Cidr, cidrAt, type Family, formatCidr } from "../../lib/cidr.ts";
-
-function bound(family: Family, address: bigint): string {
-  return `${family}:${address.toString(16).padStart(addressBits[family] / 4, "0")}`;
-}
-
-function boundsOf({ family, first, last }: Cidr): { first: string; last: string } {
-  return { first: bound(family, first), last: bound(family, last) };
-}
+import { type Cidr, formatCidr } from "../../lib/cidr.ts";
+import { boundsOf, cidrFrom } from "./bounds.ts";
 
 /** Blocks released up to this time have rested. Where something else allocates, resting is its business. */
 function restedBy(cluster: Cluster, now: number): number {
@@ -47,8 +40,7 @@ const takenColumns = {
 };
 
 function toTakenBlock(row: Pick<typeof podBlocks.$inferSelect, keyof typeof takenColumns>): TakenBlock {
-  const family = row.first.startsWith("ipv4") ? "ipv4" : "ipv6";
-  const block = cidrAt(family, BigInt(`0x${row.first.slice(family.length + 1)}`), Number(row.cidr.split("/")[1]));
+  const block = cidrFrom(row.first, Number(row.cidr.split("/")[1]));
   return { ...block, nodeId: row.nodeId, resting: row.releasedAt !== null, releasedAt: row.releasedAt };
 }
 

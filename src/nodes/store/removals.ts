@@ -6,6 +6,7 @@ import { memberships, nodes } from "../../db/schema.ts";
 import type { Evidence, NodeRef } from "../../lib/events.ts";
 import { turns } from "../rules/backlog.ts";
 import { type RemovalCause, removalEvent } from "../rules/removal.ts";
+import { unindexAddresses } from "./address-index.ts";
 import { releaseBlocks } from "./pod-cidrs.ts";
 
 export interface Removal {
@@ -40,6 +41,7 @@ export function removeNodes(db: Db, cluster: string, removals: Removal[], now: n
       db.update(memberships).set({ due: true, turn }).where(sql`node_id in ${ids}`),
       countRemovals(db, ids),
       releaseBlocks(db, ids, now),
+      unindexAddresses(db, ids),
     ];
   });
   return [...changes, ...insertEvents(db, cluster, events, now)];

@@ -148,6 +148,54 @@ describe("a pod block that a node's own address lies in", () => {
     expect((await ok(cluster.put(LAN))).podCIDRCapacity[0].total).toBe(255);
   });
 
+  const skipped = async () => (await query("select skipped_pod_blocks from cluster_networks"))[0].skipped_pod_blocks;
+
+  it("is freed by that save if the node has moved out of it", async () => {
+    const cluster = await createCluster(LAN);
+    await ok((await cluster.boot("a", at("192.168.9.10"))).beat(at("10.0.0.1")));
+    await ok(cluster.put(LAN));
+    expect(await skipped()).toBeNull();
+  });
+
+  it("is found for each address of each family, whatever the mask, up to the ends of the range", async () => {
+    const cluster = await createCluster();
+    const inside = ["192.168.0.0", "192.168.0.7", "192.168.0.8", "192.168.0.31", "192.168.1.255", "fd00:0:0:ff::1"];
+    await cluster.boot("a", { addresses: inside });
+    await cluster.boot("b", { addresses: ["192.167.255.255", "192.168.2.0", "fd00::1", "fd00:0:0:100::"] });
+    await (await createCluster({}, "other")).boot("c", at("192.168.0.100"));
+    await ok(cluster.put({ podCIDRs: ["192.168.0.0/23", "fd00::/56"], nodeMask: { ipv4: 29, ipv6: 63 } }));
+    const [{ blocks }] = await query(
+      "select skipped_pod_blocks as blocks from cluster_networks where cluster = 'prod'",
+    );
+    expect(blocks.split(",")).toEqual([
+      ...["192.168.0.0/29", "192.168.0.8/29", "192.168.0.24/29", "192.168.1.248/29"],
+      ...["fd00::/63", "fd00:0:0:fe::/63"],
+    ]);
+  });
+
+  it("is found for an adopted node, which leaves nothing in the index when it is claimed and removed", async () => {
+    const cluster = await createCluster();
+    await ok(adopt(cluster, [nodeObject("w1", 10)]));
+    await ok(cluster.put({ podCIDRs: ["10.1.0.0/16"] }));
+    expect(await skipped()).toBe("10.1.0.0/24");
+    await cluster.boot("w1", { addresses: (await cluster.node("w1")).addresses, member: true });
+    expect(await query("select 1 from node_addresses")).toHaveLength(1);
+    await ok(cluster.remove("w1"));
+    expect(await query("select 1 from node_addresses")).toEqual([]);
+  });
+
+  it("is right for nodes that the release before the index registered or removed during the deploy", async () => {
+    const cluster = await createCluster();
+    const registered = await cluster.boot("a", at("192.168.1.10"));
+    await query("delete from node_addresses");
+    await query("update nodes set indexed_addresses = '[]'");
+    await cluster.boot("b", at("192.168.2.10"));
+    await query("update nodes set removed_at = 1 where name = 'b'");
+    await ok(registered.beat());
+    await ok(cluster.put(LAN));
+    expect(await skipped()).toBe("192.168.1.0/24");
+  });
+
   it("is not given to a machine for which it was kept, but stays with one that uses it", async () => {
     const cluster = await createCluster(LAN);
     await ok(cluster.create("{metadata: {name: a}, spec: {podCIDR: 192.168.1.0/24}}"));

@@ -103,7 +103,8 @@ describe("the group commit", () => {
       { id, at: at + 2, beat: { ready: false, kubeletVersion: undefined, verbs: ['it\'s "x"\u0000'] } },
       { id, at: at + 1, beat: { ready: true, kubeletVersion: "1.30", addresses: ["10.9.9.9"] } },
     ]);
-    expect(usage).toMatchObject({ queries: 1, rowsWritten: 1 });
+    // The second indexes the new address.
+    expect(usage.queries).toBe(2);
     expect(results).toMatchObject(Array(2).fill({ cluster: "prod", joined: false, hasTask: false }));
     expect(await cluster.node("new")).toMatchObject({
       ...{ status: "NotReady", kubeletVersion: "1.30", agentVersion: "0.0.1", addresses: ["10.9.9.9"] },

@@ -54,13 +54,22 @@ describe("heartbeats", () => {
     const cluster = await createCluster();
     const [node, other] = await cluster.bootMany(2, "w", (index) => ({ providerID: `hcloud://${index}` }));
     const { usage, bindings } = meteredDatabase();
-    const body = { ready: true, addresses: ["10.0.0.9"] };
+    const body = { ready: true, addresses: (await cluster.node(node.name)).addresses };
 
     const forged = node.credential.replace(node.id, other.id);
     await expectProblem(call("POST", "/v1/heartbeat", { bearer: forged, body, bindings }), 401, "invalid_credential");
     expect(usage.queries).toBe(0);
     await ok(node.post("/v1/heartbeat", body, { bindings }));
     expect(usage).toMatchObject({ queries: 1, rowsWritten: 1 });
+  });
+
+  it("cost a second query when the node has moved, and only that once", async () => {
+    const node = await (await createCluster()).boot("w1");
+    const [first, second] = [meteredDatabase(), meteredDatabase()];
+    for (const { bindings } of [first, second])
+      await ok(node.post("/v1/heartbeat", { ready: true, addresses: ["10.0.0.9", "fd00::9"] }, { bindings }));
+    expect(first.usage.queries).toBe(2);
+    expect(second.usage).toMatchObject({ queries: 1, rowsWritten: 1 });
   });
 
   it("from the control plane do not read the workers", async () => {
