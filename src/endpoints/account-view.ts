@@ -7,9 +7,11 @@ import type { Condition } from "../lib/events.ts";
 import { effectiveLabels } from "../lib/labels.ts";
 import { readDisruption } from "../nodes/disruption.ts";
 import { assessDisruption } from "../nodes/rules/disruption.ts";
+import { providers } from "../providers/index.ts";
 import type { BindingLease, Report } from "./binding-lease.ts";
 import type { Candidates } from "./rules/candidates.ts";
-import { readCandidates } from "./store/candidates.ts";
+import type { Binding } from "./store/bindings.ts";
+import { type CandidateRow, readAllCandidates, readSomeCandidates } from "./store/candidates.ts";
 
 /** A cluster as one of its cloud accounts sees it. */
 export interface AccountView extends Candidates {
@@ -17,32 +19,51 @@ export interface AccountView extends Candidates {
   account: CloudAccount;
 }
 
-/** Reads the cluster once, and returns each account's view by the account's name. */
+function candidatesOf(account: CloudAccount, accounts: CloudAccount[], roll: CandidateRow[]): Candidates["nodes"] {
+  return (
+    roll
+      // A providerID that has proved wrong names somebody else's machine.
+      .filter((node) => !node.cloud?.distrusted && accountsFor(node, accounts).includes(account))
+      .map((node) => ({ ...node, machine: machineIdIn(account, node.providerId) ?? "", labels: effectiveLabels(node) }))
+  );
+}
+
+/** Reads the whole cluster once, and returns each account's view by the account's name. */
 export async function readAccountViews(
   db: Db,
   cluster: Cluster,
-  among: "all" | "control-plane" = "all",
 ): Promise<(account: string | null) => AccountView | undefined> {
   const now = Date.now();
   const [roll, accounts] = await Promise.all([
-    readCandidates(db, cluster.name, among),
+    readAllCandidates(db, cluster.name),
     listCloudAccounts(db, cluster.name),
   ]);
   const { policy } = cluster;
-  const { excused } = among === "all" ? assessDisruption(roll, policy, now) : await readDisruption(db, cluster, now);
+  const { excused } = assessDisruption(roll, policy, now);
   return (name) => {
     const account = accounts.find((candidate) => candidate.name === name);
-    if (!account) return undefined;
-    const nodes = roll
-      // A providerID that has proved wrong names somebody else's machine.
-      .filter((node) => !node.cloud?.distrusted && accountsFor(node, accounts).includes(account))
-      .map((node) => ({
-        ...node,
-        machine: machineIdIn(account, node.providerId) ?? "",
-        labels: effectiveLabels(node),
-      }));
-    return { cluster, account, nodes, policy, excused, now };
+    return account && { cluster, account, nodes: candidatesOf(account, accounts, roll), policy, excused, now };
   };
+}
+
+/** For a request. It has the control plane, and any machine that has had the reserved IP and is a worker by now. */
+export async function readReservedIpView(
+  db: Db,
+  cluster: Cluster,
+  { account: name, state }: Binding<"ReservedIP">,
+): Promise<AccountView | undefined> {
+  const now = Date.now();
+  const accounts = await listCloudAccounts(db, cluster.name);
+  const account = accounts.find((candidate) => candidate.name === name);
+  if (!account) return undefined;
+  const machines = new Set([...state.entrusted, ...state.displaced.map(({ machine }) => machine)]);
+  const { traffic } = providers[account.type];
+  const providerIds = [...machines].flatMap((machine) => traffic?.providerIdsOf?.(machine, account) ?? []);
+  const [roll, { excused }] = await Promise.all([
+    readSomeCandidates(db, cluster.name, providerIds),
+    readDisruption(db, cluster, now),
+  ]);
+  return { cluster, account, nodes: candidatesOf(account, accounts, roll), policy: cluster.policy, excused, now };
 }
 
 /** A pass over a binding of a cloud account. Retry-After holds for the whole account, whichever of its users was told. */

@@ -10,7 +10,7 @@ import type { NodeRef } from "../lib/events.ts";
 import type { ApiserverEntry } from "../nodes/rules/publication.ts";
 import type { Node } from "../nodes/store/nodes.ts";
 import { providers } from "../providers/index.ts";
-import { readAccountViews, runOnAccount } from "./account-view.ts";
+import { readReservedIpView, runOnAccount } from "./account-view.ts";
 import { BindingLease, isBusy } from "./binding-lease.ts";
 import { reservedIpKey } from "./reserved-ip.ts";
 import { initWaits } from "./rules/reserved-ip.ts";
@@ -66,9 +66,7 @@ export async function attachBeforeInit(
   if (isRepeat && !initWaits(state, binding.refused, Date.now())) return undefined;
   if (cluster.paused) return "The cluster is paused, so its reserved IP cannot be attached.";
 
-  // A machine that is owed its own address back may be a worker by now.
-  const among = state.displaced.length > 0 ? "all" : "control-plane";
-  const view = (await readAccountViews(db, cluster, among))(binding.account);
+  const view = await readReservedIpView(db, cluster, binding);
   if (!view?.nodes.some(({ id }) => id === node.id)) {
     await recordSkip(db, cluster.name, node, binding.account);
     return undefined;

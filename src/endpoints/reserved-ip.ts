@@ -6,7 +6,7 @@ import type { Services } from "../db/services.ts";
 import { Problem, withFlag } from "../lib/problem.ts";
 import { randomHex } from "../lib/secrets/bytes.ts";
 import { orCloudError } from "../providers/cloud.ts";
-import { readAccountViews } from "./account-view.ts";
+import { readReservedIpView } from "./account-view.ts";
 import { connectTraffic } from "./accounts.ts";
 import { BindingLease } from "./binding-lease.ts";
 import { busyProblem, dropBinding, getBinding, refuseIfBusy, saveBinding } from "./bindings.ts";
@@ -91,7 +91,7 @@ export async function releaseReservedIp(services: Services, cluster: Cluster): P
   const binding = await getBinding(db, reservedIpKey(cluster.name));
   refuseIfBusy(binding);
   if (cluster.paused) throw refusal("the cluster is paused");
-  const view = (await readAccountViews(db, cluster))(binding.account);
+  const view = await readReservedIpView(db, cluster, binding);
   if (!view) throw busyProblem(binding);
 
   const lease = new BindingLease(db, cluster, binding);

@@ -42,6 +42,8 @@ export interface Traffic<Credentials> {
   balancer: { pattern: RegExp; example: string };
   /** The cloud routes a reserved address to the machine, and leaves it to the guest to answer for it. */
   guestConfiguresAddress?: boolean;
+  /** On a cloud with `uplinks`: every providerID that names the machine. A `*` stands for the rest of a zone's name. */
+  providerIdsOf?(machine: string, location: Location): string[];
   reservedIps(credentials: Credentials, location: Location): ReservedIps;
   readPool(credentials: Credentials, location: Location, spec: PoolSpec): Promise<Pool>;
 }

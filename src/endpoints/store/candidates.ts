@@ -1,5 +1,5 @@
-import { and, getTableColumns, isNotNull, sql } from "drizzle-orm";
-import type { Db } from "../../db/db.ts";
+import { and, getTableColumns, isNotNull, type SQL, sql } from "drizzle-orm";
+import { type Db, rowsOf } from "../../db/db.ts";
 import { nodes } from "../../db/schema.ts";
 import { liveIn, type Node, wholeRollOf } from "../../nodes/store/nodes.ts";
 
@@ -8,9 +8,39 @@ const { podCidrs, taints, nonceHash, tokenId, registeredFrom, verbs, ...candidat
 
 export type CandidateRow = Pick<Node, keyof typeof candidateColumns>;
 
+function selectCandidates(db: Db, which: SQL): Promise<CandidateRow[]> {
+  return db
+    .select(candidateColumns)
+    .from(nodes)
+    .where(and(which, isNotNull(nodes.lastSeen)));
+}
+
 /** Every node that has a machine, with its labels and addresses. */
-export function readCandidates(db: Db, cluster: string, among: "all" | "control-plane"): Promise<CandidateRow[]> {
-  const which = among === "all" ? wholeRollOf(cluster) : sql`${liveIn(cluster)} and role = 'control-plane'`;
-  const hasMachine = and(which, isNotNull(nodes.lastSeen));
-  return db.select(candidateColumns).from(nodes).where(hasMachine);
+export function readAllCandidates(db: Db, cluster: string): Promise<CandidateRow[]> {
+  return selectCandidates(db, wholeRollOf(cluster));
+}
+
+/** A `*` becomes each zone that the cluster's providerIDs have there. That costs a row a zone, not one a node. */
+async function spellOut(db: Db, cluster: string, pattern: string): Promise<string[]> {
+  const [stem = "", tail] = pattern.split("*");
+  if (tail === undefined) return [pattern];
+  const zoneFrom = (start: SQL): SQL => sql`(select ${stem} || substr(rest, 1, instr(rest, '/') - 1) from (
+    select substr(provider_id, length(${stem}) + 1) || '/' as rest from ${nodes}
+    where ${liveIn(cluster)} and provider_id between ${start} and ${`${stem}~`} order by provider_id limit 1))`;
+  // A zero is the character after the slash.
+  const zones = await db.all<{ zone: string }>(sql`with recursive zones(zone) as (
+      select ${zoneFrom(sql`${stem}`)} union all select ${zoneFrom(sql`zone || '0'`)} from zones where zone is not null)
+    select zone from zones where zone is not null`);
+  return zones.map(({ zone }) => `${zone}${tail}`);
+}
+
+/** The control-plane nodes, and the workers whose providerID is one of these. */
+export async function readSomeCandidates(db: Db, cluster: string, patterns: string[]): Promise<CandidateRow[]> {
+  const providerIds = (await Promise.all(patterns.map((pattern) => spellOut(db, cluster, pattern)))).flat();
+  const isNamed = sql`provider_id is not null and provider_id in (select value from ${rowsOf(providerIds)})`;
+  const found = await Promise.all([
+    selectCandidates(db, sql`${liveIn(cluster)} and role = 'control-plane'`),
+    selectCandidates(db, sql`${liveIn(cluster)} and role = 'worker' and ${isNamed}`),
+  ]);
+  return found.flat();
 }

@@ -108,6 +108,12 @@ export const awsTraffic: Traffic<AwsCredentials> = {
     pattern: /^arn:aws[a-z-]*:elasticloadbalancing:[a-z\d-]+:\d+:targetgroup\/[\w-]+\/\w+$/,
     example: "a target group's ARN",
   },
+  providerIdsOf: (machine, { region }) => [
+    `aws:///${region}*/${machine}`,
+    `aws:////${machine}`,
+    `aws:///${machine}`,
+    machine,
+  ],
   reservedIps: (credentials, location) => reservedIps(awsCaller(credentials, location)),
   readPool: (credentials, location, { balancer }) => readPool(awsCaller(credentials, location), balancer),
 };

@@ -117,6 +117,7 @@ export const gceTraffic: Traffic<GceCredentials> = {
     pattern: /^[a-z][a-z\d-]*\/[a-z][a-z\d-]*$/,
     example: "a target pool's REGION/NAME, such as us-east1/web",
   },
+  providerIdsOf: (machine) => [`gce://${machine}`],
   reservedIps,
 
   async readPool(credentials, location, { balancer }) {

@@ -164,6 +164,16 @@ describe("on AWS", () => {
     expect((await state()).lastError).toBeNull();
   });
 
+  it.each(["aws:///us-east-1a/", "aws:///us-east-1f/", "aws:///us-east-1-bos-1a/", "aws:////", "aws:///", ""])(
+    "nor is one that has become a worker, with a providerID that starts with '%s'",
+    async (start) => {
+      const { cloud, release } = await heldByFirst("aws", 2);
+      await query("update nodes set role = 'worker', provider_id = ? where name = 'n1'", `${start}${cloud.id(1)}`);
+      cloud.interfaces = 2;
+      await expectProblem(release(), 409, "release_refused", /n1 would lose its external address/);
+    },
+  );
+
   it("the address leaves a zone that is out of order", async () => {
     const { cloud, failOver, state } = await heldByFirst("aws", 2);
     await query("update traffic_bindings set state = json_remove(state, '$.displaced')");
