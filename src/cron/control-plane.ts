@@ -14,7 +14,7 @@ export const controlPlane: Reconciler = {
   async run(services, cluster, { onDemand, previousAt = 0 }) {
     const gap = Date.now() - previousAt;
     const isWatching = onDemand || (gap >= STEADY_MS.least && gap <= STEADY_MS.most);
-    const { facts } = await reconcileControlPlane(services, { cluster: cluster.name, isWatching });
+    const { facts } = await reconcileControlPlane(services, { cluster: cluster.name, isCron: true, isWatching });
     await setConditions(services.db, cluster.name, [...upkeepConditions(facts), ...backupConditions(facts)], facts.now);
     await rebootInWindow(services, facts);
   },

@@ -86,7 +86,7 @@ export async function previewRestore(
   request: RestoreRequest,
 ): Promise<RestorePlan & { needsIdentity: boolean }> {
   const { plan } = await readRequest(services, cluster, request);
-  return plan(await readControlPlane(services, wholeScope(services, cluster, true)));
+  return plan(await readControlPlane(services, wholeScope(services, cluster, { readsBackups: true })));
 }
 
 export async function requestRestore(services: Services, cluster: string, request: RestoreRequest): Promise<Restore> {

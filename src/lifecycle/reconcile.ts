@@ -35,7 +35,11 @@ export type Facts = StoredControlPlane & Features;
 export const taskKinds: TaskKind<Facts>[] = Object.values(kindsByName);
 
 /** Every feature's facts: whether a task is still wanted can be told only from all of them. */
-export function wholeScope(services: Services, cluster: string, readsBackups = false): Scope<Features> {
+export function wholeScope(
+  services: Services,
+  cluster: string,
+  { readsBackups = false, isCron = false }: Pick<Occasion, "readsBackups" | "isCron"> = {},
+): Scope<Features> {
   const load = async (db: Db, snapshot: Snapshot): Promise<Slice<Features>> => {
     const known = new Set(snapshot.nodes.map(({ id }) => id));
     const assignees = snapshot.tasks
@@ -43,7 +47,7 @@ export function wholeScope(services: Services, cluster: string, readsBackups = f
       .flatMap(({ nodeId }) => (nodeId && !known.has(nodeId) ? nodeId : []));
     const [addons, rollout, backups, others] = await Promise.all([
       loadAddons(db, snapshot),
-      loadRun(db, snapshot),
+      loadRun(db, snapshot, isCron),
       loadBackups(services, snapshot, readsBackups),
       readNodes(db, assignees),
     ]);
@@ -62,6 +66,7 @@ export function wholeScope(services: Services, cluster: string, readsBackups = f
 export interface Occasion {
   cluster: string;
   caller?: Caller;
+  isCron?: boolean;
   isWatching?: boolean;
   readsBackups?: boolean;
   /** What the request itself changes, ahead of what follows from it. */
@@ -80,9 +85,9 @@ export function kindOf({ verb }: Task): TaskKind<Facts> | undefined {
 /** The one driver. Heartbeats, answers, admins' orders and the cron all run it. Returns the caller's tasks. */
 export async function reconcileControlPlane(
   services: Services,
-  { cluster, caller, isWatching, readsBackups, first }: Occasion,
+  { cluster, caller, isWatching, first, ...reads }: Occasion,
 ): Promise<{ facts: Facts; tasks: Task[] }> {
-  const scope = { ...wholeScope(services, cluster, readsBackups), nodeId: caller?.nodeId, isWatching };
+  const scope = { ...wholeScope(services, cluster, reads), nodeId: caller?.nodeId, isWatching };
   const { facts, result } = await updateControlPlane(services, scope, async (facts) => {
     if (facts.state.wasReopened && isRollingOut(facts))
       end(facts, "aborted", "The cluster that it planned for is gone.");

@@ -13,8 +13,8 @@ import { isOpen } from "./rules/rollout.ts";
 import { findRollout, readPlannedNodes, readRun, saveRollout, saveSteps } from "./store.ts";
 
 /** The rollout that has not ended, if there is one, as a part of a decision. */
-export async function loadRun(db: Db, { state }: Snapshot): Promise<Slice<{ run: Run | null }>> {
-  const run = state.rollout && (await readRun(db, state.rollout.id));
+export async function loadRun(db: Db, { state }: Snapshot, isCron = false): Promise<Slice<{ run: Run | null }>> {
+  const run = state.rollout && (await readRun(db, state.rollout.id, isCron));
   const before = new Set([run?.rollout, ...(run?.steps ?? [])].map((row) => JSON.stringify(row)));
   const isChanged = (row: Rollout | StepRun): boolean => !before.has(JSON.stringify(row));
   const nodeIds = run?.steps.filter(isOpen).flatMap(({ nodeId }) => nodeId ?? []) ?? [];

@@ -6,7 +6,8 @@ import { insertMany } from "../db/insert-many.ts";
 import { rolloutSteps, rollouts } from "../db/rollout-schema.ts";
 import { nodes } from "../db/schema.ts";
 import { componentKinds, componentNames } from "../kubeadm/rules/components.ts";
-import { hasJoined, wholeRollOf } from "../nodes/store/nodes.ts";
+import { limits } from "../lib/limits.ts";
+import { countLiveNodes, hasJoined, wholeRollOf } from "../nodes/store/nodes.ts";
 import { kindNamed } from "./rules/kinds.ts";
 import type { PlannedNode, Progress, Rollout, Run, StepRun } from "./rules/rollout.ts";
 import { DRAIN, isOpen, stages } from "./rules/rollout.ts";
@@ -123,8 +124,8 @@ export function readPlannedNodes(db: Db, cluster: string): Promise<(PlannedNode 
 /** How many workers' steps are read beyond those that may be under way. It bounds how many one decision skips. */
 const LOOK_AHEAD = 20;
 
-/** Its cost does not grow with the cluster, but for one look at every node when the last step has ended. */
-export async function readRun(db: Db, id: string): Promise<Run | null> {
+/** Once the last step has ended it looks at every node. In a large cluster, a request leaves that to the cron. */
+export async function readRun(db: Db, id: string, isCron: boolean): Promise<Run | null> {
   const openWorkers = sql`select position from ${rolloutSteps}
     where upgrade_id = ${id} and status not in ('done', 'skipped') and position >= ${FIRST_WORKER}
     order by position limit ${LOOK_AHEAD} + coalesce((select max_unavailable from ${rollouts} where id = ${id}), 0)`;
@@ -138,11 +139,15 @@ export async function readRun(db: Db, id: string): Promise<Run | null> {
   const kind = kindNamed(row.kind);
   const steps = [...ofControlPlane, ...ofWorkers].map(toStepRun);
   const planned = sql`select node_id from ${rolloutSteps} where upgrade_id = ${id} and step ->> 'action' = ${kind.nodeAction}`;
-  const unplanned = steps.some(isOpen)
-    ? null
-    : await selectPlanned(db, and(wholeRollOf(row.cluster), hasJoined, sql`${nodes.id} not in (${planned})`));
+  const isAtEnd = !steps.some(isOpen);
+  const awaitsCron =
+    isAtEnd && !isCron && (await countLiveNodes(db, row.cluster, limits.sampledNodes + 1)) > limits.sampledNodes;
+  const unplanned =
+    isAtEnd && !awaitsCron
+      ? await selectPlanned(db, and(wholeRollOf(row.cluster), hasJoined, sql`${nodes.id} not in (${planned})`))
+      : null;
   const nextWorkerOrder = Math.max(0, (last?.position ?? 0) + 1 - FIRST_WORKER);
-  return { kind, rollout: toRollout(row), steps, unplanned, nextWorkerOrder };
+  return { kind, rollout: toRollout(row), steps, unplanned, awaitsCron, nextWorkerOrder };
 }
 
 export function saveRollout(db: Db, cluster: string, rollout: Rollout): Statement {

@@ -140,7 +140,7 @@ export function advance(facts: RollingOut): void {
     return;
   }
   const isAtEnd = run.unplanned !== null && !run.steps.some(isOpen);
-  const wait = isAtEnd ? whyNotNow(facts, undefined) : beginSteps(facts);
+  const wait = isAtEnd || run.awaitsCron ? whyNotNow(facts, undefined) : beginSteps(facts);
   hold(facts, wait);
   if (isAtEnd && !wait) end(facts, "completed");
 }

@@ -30,7 +30,7 @@ export function start(
     ...{ id: facts.newId(), kind: kind.name, from, version, maxUnavailable, warnings },
     ...{ status: "running", message: null, startedAt: facts.now, endedAt: null },
   };
-  const run = { kind, rollout, steps: pending, unplanned: null, nextWorkerOrder: steps.length };
+  const run = { kind, rollout, steps: pending, unplanned: null, awaitsCron: false, nextWorkerOrder: steps.length };
   facts.state.rollout = { id: rollout.id, heldSince: null, isAutomatic, pausedAt: null };
   voidReport(facts);
   recordEvent(Object.assign(facts, { run }), "Started", {

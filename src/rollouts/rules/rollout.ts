@@ -79,6 +79,8 @@ export interface Run {
   steps: StepRun[];
   /** Members that have no step of the kind's `nodeAction`. Looked for only when no step is open, and null otherwise. */
   unplanned: PlannedNode[] | null;
+  /** No step is open, but the cluster is too large for a request to look for those members. */
+  awaitsCron: boolean;
   /** The first free place in the workers' stage. */
   nextWorkerOrder: number;
 }
