@@ -165,7 +165,7 @@ export const censusCounts: z.ZodType<CensusCounts> = z.object({
   certificates: z.array(
     z.object({ kind: z.enum(["leaf", "kubelet", "ca"]), firstExpiresAt: z.number(), leastShareLeft: z.number() }),
   ),
-  podBlocks: z.array(z.object({ family, held: z.number(), resting: z.number() })),
+  podBlocks: z.array(z.object({ family, mask: z.number().optional(), held: z.number(), resting: z.number() })),
   capacity: z.array(z.object({ family, total: z.number(), free: z.number() })),
 });
 

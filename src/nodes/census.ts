@@ -1,9 +1,11 @@
 import type { Cluster } from "../db/clusters.ts";
 import { setConditions } from "../db/conditions.ts";
 import { commit, type Db } from "../db/db.ts";
-import { CENSUS_EVERY_MS } from "./rules/census.ts";
+import { families } from "../lib/cidr.ts";
+import { limits } from "../lib/limits.ts";
+import { CENSUS_EVERY_MS, hasSamePoolSizes, leastCapacity } from "./rules/census.ts";
 import { type Capacity, capacityEvent, capacityOf, isRunningLow } from "./rules/cidr-allocator.ts";
-import { findCensus, findRecentCensus, isLarge, readTallies, saveCensus } from "./store/census.ts";
+import { findRecentCensus, isLarge, readTallies, saveCensus } from "./store/census.ts";
 import { readTakenBlocks } from "./store/pod-cidrs.ts";
 
 export async function countCapacity(db: Db, cluster: Cluster, now: number): Promise<Capacity[]> {
@@ -15,13 +17,19 @@ export interface CountedCapacity {
   countedAt: number;
 }
 
-/** The last census's count, unless there is none or the pod pools have changed in size since. */
+/** One block of each family, for as many nodes as a request may read. */
+const READABLE_BLOCKS = families.length * limits.sampledNodes;
+
+/** The last census's count, unless there is none, or the pod pools have changed in size and their blocks are few. */
 export async function readCapacity(db: Db, cluster: Cluster, now: number): Promise<CountedCapacity> {
   const census = await findRecentCensus(db, cluster.name, now);
-  const sizes = (pools: Capacity[]): string => pools.map(({ family, total }) => `${family} ${total}`).join();
-  return census && sizes(census.counts.capacity) === sizes(capacityOf(cluster, []))
-    ? { capacity: census.counts.capacity, countedAt: census.takenAt }
-    : { capacity: await countCapacity(db, cluster, now), countedAt: now };
+  if (!census) return { capacity: await countCapacity(db, cluster, now), countedAt: now };
+  const { counts, takenAt } = census;
+  if (hasSamePoolSizes(counts, cluster)) return { capacity: counts.capacity, countedAt: takenAt };
+  const taken = await readTakenBlocks(db, cluster, now, READABLE_BLOCKS + 1);
+  return taken.length > READABLE_BLOCKS
+    ? { capacity: leastCapacity(counts, cluster), countedAt: takenAt }
+    : { capacity: capacityOf(cluster, taken), countedAt: now };
 }
 
 /**
@@ -30,8 +38,8 @@ export async function readCapacity(db: Db, cluster: Cluster, now: number): Promi
  */
 export async function takeCensus(db: Db, cluster: Cluster, onDemand: boolean): Promise<boolean> {
   const now = Date.now();
-  const last = await findCensus(db, cluster.name, now);
-  if (last && !onDemand && now - last.takenAt < CENSUS_EVERY_MS) return false;
+  const last = await findRecentCensus(db, cluster.name, now);
+  if (last?.revision === cluster.revision && !onDemand && now - last.takenAt < CENSUS_EVERY_MS) return false;
 
   const capacity = await countCapacity(db, cluster, now);
   const conditions = capacity.map((pool) => ({

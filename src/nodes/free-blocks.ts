@@ -1,7 +1,7 @@
 import type { Cluster } from "../db/clusters.ts";
 import { readStates, setConditions } from "../db/conditions.ts";
 import type { Db } from "../db/db.ts";
-import { type Cidr, readCidr } from "../lib/cidr.ts";
+import { type Cidr, formatCidr, parseCidr, readCidr } from "../lib/cidr.ts";
 import { blockForTicket, candidatesFor, type Pool, poolsOf } from "./rules/cidr-allocator.ts";
 import { type Allocation, assignBlocks, EXHAUSTED_RETRY_SECONDS, exhausted, honourBlocks } from "./rules/pod-cidrs.ts";
 import { findFirstFree, readBlocksOver, readTakenBlocks } from "./store/pod-cidrs.ts";
@@ -19,13 +19,31 @@ export interface BlockRequest {
   ticket: number;
 }
 
-/** Only reading every block shows that none is free. That is remembered, for the machines that keep asking. */
-async function searchAll(db: Db, cluster: Cluster, pool: Pool, request: BlockRequest, now: number): Promise<Cidr> {
+/** The free blocks that the last search found under these settings, from a place of the ticket's own. */
+function readSpares(state: string, { revision }: Cluster, ticket: number): Cidr[] {
+  const [foundAt, ...spares] = state.split(" ");
+  if (foundAt !== String(revision)) return [];
+  const start = ticket % spares.length;
+  return [...spares.slice(start), ...spares.slice(0, start)].map(parseCidr);
+}
+
+/** Only reading every block finds the last free ones, or shows that there is none. Either is remembered for the next to ask. */
+async function searchAll(db: Db, cluster: Cluster, pool: Pool, { ticket }: BlockRequest, now: number): Promise<Cidr> {
   const subject = `pod-cidrs-full/${pool.family} ${cluster.revision}`;
-  if (Number((await readStates(db, cluster.name, [subject]))(subject)) > now) throw exhausted(pool);
+  const sparesSubject = `pod-cidrs-spare/${pool.family}`;
+  const stateOf = await readStates(db, cluster.name, [subject, sparesSubject]);
+  if (Number(stateOf(subject)) > now) throw exhausted(pool);
+  const spare = await findFirstFree(db, cluster, readSpares(stateOf(sparesSubject), cluster, ticket), now);
+  if (spare) return spare;
+
   const taken = await readTakenBlocks(db, cluster, now);
-  const block = blockForTicket(pool, taken, request.ticket);
-  if (block) return block;
+  const block = blockForTicket(pool, taken, ticket);
+  if (block) {
+    const spares = new Set(candidatesFor(pool, ticket, CANDIDATES, taken).map(formatCidr));
+    const state = [cluster.revision, ...spares].join(" ");
+    await setConditions(db, cluster.name, [{ subject: sparesSubject, state }], now);
+    return block;
+  }
   const firstReleasedAt = taken.reduce((first, { releasedAt }) => Math.min(first, releasedAt ?? now), now);
   const fullUntil = Math.min(
     now + EXHAUSTED_RETRY_SECONDS * 1000,

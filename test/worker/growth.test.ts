@@ -115,6 +115,26 @@ describe("a registration, when its ticket's block is taken", () => {
     advance(10);
     expect((await registerIn(cluster, "refused")).status).toBe(201);
   });
+
+  it("searches a pool that is nearly full once, for all who come after", async () => {
+    const cluster = await holding(4090, "10.0.0.0/12");
+    const replies = [];
+    for (const name of "abcdef") replies.push(await registerIn(cluster, name));
+    expect(new Set(replies.map(({ body }) => body.podCIDRs[0])).size).toBe(6);
+    expect(replies.filter(({ rowsRead }) => rowsRead > 1000)).toHaveLength(1);
+  });
+
+  it("forgets what that search found once the ranges have changed", async () => {
+    const cluster = await holding(4090, "10.0.0.0/12");
+    for (const name of "abc") await ok(cluster.register(name, { addresses: ["172.17.0.1"] }));
+    const spares = () => query("select 1 from conditions where subject = 'pod-cidrs-spare/ipv4'");
+    await fireCrons();
+    expect(await spares()).toHaveLength(1);
+    await ok(cluster.put({ podCIDRs: ["10.0.0.0/13"] }));
+    expect((await registerIn(cluster, "refused")).body.code).toBe("cidr_exhausted");
+    await fireCrons();
+    expect(await spares()).toEqual([]);
+  });
 });
 
 describe("workers that register together", () => {
@@ -233,7 +253,8 @@ it("a large cluster is gone at once, and its rows go in bounded steps", async ()
   const survivor = await cluster.boot("zz", { addresses: ["172.17.0.1"] });
   const { status, rowsWritten } = await costOf("DELETE", `${cluster.path}?force=true`);
   expect(status).toBe(200);
-  expect(rowsWritten).toBeLessThan(3 * limits.rowsDeletedPerStep);
+  // A step each of nodes, their addresses and their blocks.
+  expect(rowsWritten).toBeLessThan(4 * limits.rowsDeletedPerStep);
 
   await expectProblem(admin("GET", cluster.path), 404, "cluster_not_found");
   await expectProblem(survivor.beat(), 401, "unknown_node");

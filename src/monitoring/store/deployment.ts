@@ -5,7 +5,7 @@ import { type Db, rowsOf } from "../../db/db.ts";
 import { clusters, controlPlanes, nodes, reconcilerRuns } from "../../db/schema.ts";
 import { isOnRoll } from "../../nodes/store/nodes.ts";
 import type { DeploymentFacts } from "../rules/findings/deployment.ts";
-import { counted } from "./headcounts.ts";
+import { fromHeadcount } from "./headcounts.ts";
 import { callers, dailyHeartbeats } from "./tallies.ts";
 
 const known = journal.entries.map(({ tag }) => `${tag}.sql`);
@@ -37,7 +37,7 @@ export async function readUsage(
     from ${nodes} where nodes.cluster = clusters.name and ${isOnRoll}`;
   const { results, meta } = await db.run(sql`
     with used as materialized (
-      select coalesce(${counted(sql`clusters.name`, sql`'$.usage'`, countedSince)}, (${ofRoll})) as usage
+      select coalesce(${fromHeadcount(sql`clusters.name`, sql`'$.usage'`, countedSince)}, (${ofRoll})) as usage
       from ${clusters} where ${isNotDeleted})
     select total(usage ->> 'heartbeats') as heartbeats, total(usage ->> 'nodes') as nodes, count(*) as clusters,
       (select count(*) from ${controlPlanes} where state ->> 'steward' is not null) as reportingClusters

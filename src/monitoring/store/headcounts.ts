@@ -17,7 +17,7 @@ import {
 } from "./tallies.ts";
 
 /** The part at a JSON `path` of the cluster's headcount. It is null unless that was taken after `since`. */
-export function counted(cluster: SQL, path: SQL, since: Placeholder | number): SQL {
+export function fromHeadcount(cluster: SQL, path: SQL, since: Placeholder | number): SQL {
   return sql`(select counts ->> (${path}) from ${headcounts} where headcounts.cluster = ${cluster} and taken_at > ${since})`;
 }
 

@@ -24,6 +24,8 @@ function groundsIn(cluster: Placeholder, now: Placeholder): Record<string, (rest
     "pod-cidrs/": (family) => sql`select 1 from clusters, json_each(pod_cidrs)
       where name = ${cluster} and iif(instr(value, ':'), 'ipv6', 'ipv4') = ${family}`,
     "pod-cidrs-full/": () => sql`select 1 where cast(conditions.state as integer) > ${now}`,
+    "pod-cidrs-spare/": () =>
+      sql`select 1 from clusters where name = ${cluster} and revision = cast(conditions.state as integer)`,
     "cloud/": account,
     "cloud-credential/": account,
     "traffic/": binding,

@@ -27,13 +27,13 @@ import { readState } from "../../kubeadm/rules/stored.ts";
 import { hasPendingChanges, type Running } from "../../kubeadm/settings.ts";
 import { families } from "../../lib/cidr.ts";
 import type { Role } from "../../lib/names.ts";
-import { isCurrentCensus, tallyBlocks, tallyCertificates } from "../../nodes/store/census.ts";
+import { isRecentCensus, tallyBlocks, tallyCertificates } from "../../nodes/store/census.ts";
 import { isOnRoll } from "../../nodes/store/nodes.ts";
 import { isStanding } from "../../registration/store/join-requests.ts";
 import { toRollout } from "../../rollouts/store.ts";
 import type { MachineCounts } from "../rules/headcount.ts";
 import type { Overview } from "../rules/overview.ts";
-import { counted } from "./headcounts.ts";
+import { fromHeadcount } from "./headcounts.ts";
 import { machinePhases, nodeKinds, tallyNodes, tallyOpenSteps, tallyPhases } from "./tallies.ts";
 
 /** The condition that picks the wanted clusters by a table's column. */
@@ -55,7 +55,7 @@ function listClusters(db: Db, scope: Scope) {
     where join_requests.cluster = clusters.name and approved_at is null and ${isStanding(now)})`;
   const kindsOf = (which: SQL): SQL =>
     sql`(select ${nodeKinds(now)} from ${nodes} where nodes.cluster = clusters.name and ${which})`;
-  const kinds = sql<string | null>`iif(${counted(sql`clusters.name`, sql`'$.workers'`, countedSince)} is null,
+  const kinds = sql<string | null>`iif(${fromHeadcount(sql`clusters.name`, sql`'$.workers'`, countedSince)} is null,
     ${kindsOf(isOnRoll)}, ${kindsOf(sql`removed_at is null and role = 'control-plane'`)})`;
   return db
     .select({
@@ -100,7 +100,7 @@ function selectIntegrations(db: Db, scope: Scope, table: typeof cloudAccounts | 
 }
 
 function selectMachinePools(db: Db, scope: Scope) {
-  const ofPool = counted(sql`machine_pools.cluster`, sql`'$.pools."' || machine_pools.name || '"'`, countedSince);
+  const ofPool = fromHeadcount(sql`machine_pools.cluster`, sql`'$.pools."' || machine_pools.name || '"'`, countedSince);
   const phases = sql<string | null>`iif(${ofPool} is null, ${machinePhases(now)}, null)`;
   const isPending = sql`spec ->> '$.blueprint.digest' != coalesce(state ->> '$.trial.digest', state ->> '$.proven.digest')`;
   return db
@@ -142,7 +142,7 @@ function selectLatestRollouts(db: Db, scope: Scope) {
 }
 
 function tallyUncountedSteps(db: Db, scope: Scope) {
-  const ofRollout = counted(sql`upgrades.cluster`, sql`'$.steps."' || upgrades.id || '"'`, countedSince);
+  const ofRollout = fromHeadcount(sql`upgrades.cluster`, sql`'$.steps."' || upgrades.id || '"'`, countedSince);
   return tallyOpenSteps(db, and(scope(rollouts.cluster), sql`${ofRollout} is null`));
 }
 
@@ -168,7 +168,7 @@ function scoped<Query extends Preparable>(build: (db: Db, scope: Scope) => Query
 const withoutCensus = (scope: Scope): SQL =>
   sql`select name from ${clusters} where ${and(
     scope(clusters.name),
-    sql`not exists (select 1 from ${censuses} where cluster = clusters.name and ${isCurrentCensus(now)})`,
+    sql`not exists (select 1 from ${censuses} where cluster = clusters.name and ${isRecentCensus(now)})`,
   )}`;
 
 const select = {
@@ -184,7 +184,7 @@ const select = {
     db
       .select()
       .from(censuses)
-      .where(and(scope(censuses.cluster), isCurrentCensus(now))),
+      .where(and(scope(censuses.cluster), isRecentCensus(now))),
   ),
   certificates: scoped((db, scope) => tallyCertificates(db, withoutCensus(scope), now)),
   blocks: scoped((db, scope) => tallyBlocks(db, withoutCensus(scope), now)),
@@ -271,8 +271,8 @@ export async function readOverviews(db: Db, request: OverviewRequest): Promise<S
       removals: of.removals(name),
       certificates: of.certificates(name),
       podBlocks: of.blocks(name),
-      capacity: undefined,
       ...census?.counts,
+      capacity: census?.revision === cluster.revision ? census.counts.capacity : undefined,
       countedAt: census?.takenAt ?? request.now,
       apiservers: of.lists(name)[0],
       hasControlPlane: state.clusterInfo !== null || state.adoption !== null,

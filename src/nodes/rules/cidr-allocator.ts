@@ -89,8 +89,8 @@ export function blockForTicket(pool: Pool, taken: Cidr[], ticket: number): Cidr 
 const STRIDE = 15_485_863;
 
 /** Blocks from all over the pool, some of which are likely to be free. Each ticket has others. */
-export function candidatesFor(pool: Pool, ticket: number, count: number): Cidr[] {
-  const runs = freeRuns(pool, []);
+export function candidatesFor(pool: Pool, ticket: number, count: number, taken: Cidr[] = []): Cidr[] {
+  const runs = freeRuns(pool, taken);
   const start = ticket % blocksIn(runs);
   return Array.from(
     { length: count },

@@ -13,9 +13,8 @@ import { isOnRoll, wholeRollOf } from "./nodes.ts";
 export type Census = typeof censuses.$inferSelect;
 
 /** Of a row of `censuses`. */
-export function isCurrentCensus(now: Placeholder): SQL {
-  return sql`taken_at > ${now} - ${CENSUS_LASTS_MS}
-    and censuses.revision = (select own.revision from ${clusters} as own where own.name = censuses.cluster)`;
+export function isRecentCensus(now: Placeholder | number): SQL {
+  return sql`taken_at > ${now} - ${CENSUS_LASTS_MS}`;
 }
 
 /** `names` selects the clusters' names. */
@@ -43,6 +42,7 @@ export function tallyBlocks(db: Db, names: SQL, now: Placeholder) {
     .select({
       cluster: podBlocks.cluster,
       family: sql<Family>`substr(first, 1, 4)`.as("family"),
+      mask: sql<number>`node_mask ->> substr(first, 1, 4)`.as("mask"),
       held: sql<number>`total(${width}) filter (where released_at is null)`.as("held"),
       resting: sql<number>`total(${width}) filter (where released_at > ${restedBy})`.as("resting"),
     })
@@ -69,24 +69,16 @@ const selectCensus = prepared(["cluster", "now"], (db, { cluster, now }) =>
   db
     .select()
     .from(censuses)
-    .where(and(eq(censuses.cluster, cluster), isCurrentCensus(now))),
-);
-
-export async function findCensus(db: Db, cluster: string, now: number): Promise<Census | undefined> {
-  return (await selectCensus(db, { cluster, now }).all())[0];
-}
-
-const selectRecentCensus = prepared(["cluster", "now"], (db, { cluster, now }) =>
-  db.select().from(censuses).where(sql`cluster = ${cluster} and taken_at > ${now} - ${CENSUS_LASTS_MS}`),
+    .where(and(eq(censuses.cluster, cluster), isRecentCensus(now))),
 );
 
 /** Even if the cluster's settings have changed since. */
 export async function findRecentCensus(db: Db, cluster: string, now: number): Promise<Census | undefined> {
-  return (await selectRecentCensus(db, { cluster, now }).all())[0];
+  return (await selectCensus(db, { cluster, now }).all())[0];
 }
 
 export function hasRecentCensus(cluster: string, now: number): SQL {
-  return sql`exists (select 1 from ${censuses} where censuses.cluster = ${cluster} and taken_at > ${now - CENSUS_LASTS_MS})`;
+  return sql`exists (select 1 from ${censuses} where censuses.cluster = ${cluster} and ${isRecentCensus(now)})`;
 }
 
 const selectOneTooMany = prepared(["cluster"], (db, { cluster }) =>

@@ -6,6 +6,7 @@ import { beatOnTime, createCluster, elapse } from "../support/cluster.ts";
 import { costOf, insertJoined } from "../support/crowds.ts";
 import { pretendCluster } from "../support/kubeadm.ts";
 import { withReservedIp } from "../support/reserved-ip.ts";
+import { keptCluster } from "../support/upkeep.ts";
 
 // A request sees only a sample of these workers. Their ids are in the order of their names, so it is the first of them.
 
@@ -114,12 +115,34 @@ describe("a cluster's description", () => {
     }
   });
 
-  it("counts again when a pod range is added", async () => {
+  it.each([
+    ["a range is added", { podCIDRs: ["10.0.0.0/10", "10.64.0.0/16"] }, 16640, 16640 - WORKERS, 16640 - WORKERS],
+    ["the mask is longer", { nodeMask: { ipv4: 25 } }, 32768, 32768 - 2 * WORKERS, 32768 - 2 * WORKERS],
+    ["the range is another", { podCIDRs: ["10.128.0.0/12"] }, 4096, 4096 - WORKERS, 4096],
+    ["the range is too small", { podCIDRs: ["10.0.0.0/16"] }, 256, 0, 0],
+  ])("gives the least that is free when %s, until the next cron counts", async (_, body, total, least, free) => {
     const { cluster } = await largeCluster();
     await fireCrons();
+    const podCIDRsCountedAt = new Date().toISOString();
     advance(20);
-    expect(await ok(cluster.put({ podCIDRs: ["10.0.0.0/10", "10.64.0.0/16"] }))).toMatchObject({
-      podCIDRCapacity: [{ total: 16640, free: 16640 - WORKERS }],
+    const saved = await costOf("PUT", cluster.path, { body });
+    expect(saved.body).toMatchObject({ podCIDRCapacity: [{ total, free: least }], podCIDRsCountedAt });
+    expect(saved.rowsRead).toBeLessThan(FEW_ROWS);
+    expect((await costOf("GET", "/metrics")).rowsRead).toBeLessThan(FEW_ROWS);
+    await fireCrons();
+    expect(await cluster.get()).toMatchObject({
+      podCIDRCapacity: [{ total, free }],
+      podCIDRsCountedAt: new Date().toISOString(),
+    });
+  });
+
+  it("counts a few hundred blocks at once when the range is another", async () => {
+    const cluster = await createCluster(FLEET_SETTINGS);
+    for (const statement of populate(cluster.name, standInCloud("hetzner"), 200)) await query(...statement);
+    await fireCrons();
+    advance(20);
+    expect(await ok(cluster.put({ podCIDRs: ["10.128.0.0/16"] }))).toMatchObject({
+      podCIDRCapacity: [{ total: 256, free: 256 }],
       podCIDRsCountedAt: new Date().toISOString(),
     });
   });
@@ -162,11 +185,42 @@ it("the reserved IP is attached before init without a look at every worker", asy
   expect(rowsRead).toBeLessThan(FEW_ROWS);
 });
 
+describe("once a rollout's last step has ended", () => {
+  async function atEnd() {
+    const cluster = await keptCluster(["cp1", "w1"]);
+    await query(...populate(cluster.name, standInCloud("hetzner"), WORKERS)[0]);
+    await ok(cluster.start({ kind: "reboot", nodes: ["w1"] }));
+    await cluster.runUntil(async () => (await cluster.upgrade()).progress.done === 1);
+    await cluster.run(30);
+    return cluster;
+  }
+
+  it("a heartbeat leaves the look for newcomers to the cron, which completes it", async () => {
+    const cluster = await atEnd();
+    const [{ verbs }] = await query("select verbs from nodes where name = 'cp1'");
+    const body = { ready: true, apiserverReady: true, verbs: JSON.parse(verbs) };
+    const beat = await costOf("POST", "/v1/heartbeat", { bearer: cluster.machines.cp1.credential, body });
+    expect(beat.status).toBe(200);
+    expect(beat.rowsRead).toBeLessThan(FEW_ROWS);
+    expect((await cluster.upgrade()).status).toBe("running");
+    await fireCrons();
+    expect(await cluster.upgrade()).toMatchObject({ status: "completed" });
+  });
+
+  it("a heartbeat still says what it waits for", async () => {
+    const cluster = await atEnd();
+    cluster.machines.cp1.says.apiserverReady = false;
+    await cluster.run(10);
+    expect(await cluster.upgrade()).toMatchObject({ status: "running", message: expect.stringContaining("cp1") });
+  });
+});
+
 describe("an admin's change reads few of the nodes", () => {
   const manifestWith = (podCIDR) => ({ apiVersion: "v1", kind: "Node", metadata: { name: "w1" }, spec: { podCIDR } });
 
   it.each([
     ["a service range", "PUT", "", { serviceCIDRs: ["192.168.0.0/16"] }, 200],
+    ["the pod ranges as they were", "PUT", "", FLEET_SETTINGS, 200],
     ["a node ahead of its machine", "POST", "/nodes", manifestWith("10.32.0.0/24"), 201],
     ["one whose block is held", "POST", "/nodes", manifestWith("10.0.7.0/24"), 409],
     ["a deletion that is refused", "DELETE", "", undefined, 409],
@@ -176,6 +230,24 @@ describe("an admin's change reads few of the nodes", () => {
     const reply = await costOf(method, `${cluster.path}${path}`, { body });
     expect(reply.status, JSON.stringify(reply.body)).toBe(expected);
     expect(reply.rowsRead).toBeLessThan(FEW_ROWS);
+  });
+
+  it("for a pod range that every node's address lies in, and skips their blocks", async () => {
+    const { cluster } = await largeCluster();
+    await fireCrons();
+    const saved = await costOf("PUT", cluster.path, { body: { podCIDRs: ["10.0.0.0/10", "172.16.0.0/16"] } });
+    expect(saved.body.podCIDRCapacity[0].total).toBe(16640 - Math.ceil(WORKERS / 256));
+    expect(saved.rowsRead).toBeLessThan(WORKERS / 2);
+  });
+
+  it.each(["aws", "gce", "hetzner"])("for the release of a reserved IP on %s", async (name) => {
+    const { cluster, cloud, path } = await withReservedIp(name, 1);
+    await fireCrons();
+    const workers = { add: (n) => cloud.providerIDOf(cloud.id(n + 1)) };
+    await query(...populate(cluster.name, workers, WORKERS)[0]);
+    const { status, rowsRead } = await costOf("DELETE", `${path}?release=true`);
+    expect([status, cloud.ips]).toEqual([200, []]);
+    expect(rowsRead).toBeLessThan(FEW_ROWS);
   });
 
   it("and leaves it to the census to delete a configuration that none of them runs", async () => {
