@@ -17,9 +17,9 @@ async function deliveryPass(bindings) {
   await webhookDelivery.run(await openServices({ ...env, ...bindings }), cluster, { onDemand: false });
 }
 
-function record(reason, message = "It happened.") {
+function record(reason, message = "It happened.", cluster = "prod") {
   const db = openDb(env.DB);
-  return commit(db, insertEvents(db, "prod", [{ reason, message }], Date.now()));
+  return commit(db, insertEvents(db, cluster, [{ reason, message }], Date.now()));
 }
 
 const told = (receiver) =>
@@ -160,6 +160,31 @@ describe("delivery", () => {
     await pass;
     expect(await dead.state()).toMatchObject({ failures: 1, lastError: "no answer within 5 s" });
     expect(await alive.state()).toMatchObject({ failures: 0, lastDeliveredAt: expect.any(String) });
+  });
+
+  it("reaches a cluster's receiver while those of six other clusters hang", async () => {
+    const receivers = [];
+    let isHanging = true;
+    for (const name of ["a", "b", "c", "d", "e", "f", "healthy"]) {
+      const receiver = await subscribe(await createCluster({}, name), name);
+      receiver.answer = async () => {
+        while (isHanging && name !== "healthy") await scheduler.wait(10);
+        return new Response("ok");
+      };
+      receivers.push(receiver);
+      await record("QuorumLost", "It happened.", name);
+    }
+    const pass = fireCrons();
+    try {
+      const calls = () => receivers.map(({ requests }) => requests.length);
+      await expect.poll(calls, { timeout: 60_000 }).toEqual([1, 1, 1, 1, 1, 1, 1]);
+      await expect
+        .poll(receivers.at(-1).state, { timeout: 60_000 })
+        .toMatchObject({ lastDeliveredAt: expect.any(String) });
+    } finally {
+      isHanging = false;
+      await pass;
+    }
   });
 
   it("sends once when passes overlap, and again if a pass died before it could note that", async () => {
